@@ -1,0 +1,3 @@
+"""Ship detection and segmentation for OpenMMLab."""
+
+__version__ = '0.1.0'

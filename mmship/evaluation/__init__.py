@@ -1,0 +1,1 @@
+"""Scores, model complexity and pictures of results."""

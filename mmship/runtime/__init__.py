@@ -1,0 +1,1 @@
+"""The one place that knows the quirks of the stack: ops, checkpoints, precision and layout."""
