@@ -1,0 +1,1 @@
+"""Simulated scenes, occlusion and weather, as plain seeded functions."""
