@@ -60,7 +60,6 @@ setup(
     extras_require={
         'all': requirements('optional'),
         'tests': requirements('tests') + requirements('optional'),
-        'lint': requirements('lint'),
         'benchmarks': requirements('benchmarks'),
     },
     entry_points={'console_scripts': ['mmship = mmship.cli:main']},

@@ -13,11 +13,15 @@ from mmship import __version__
 from mmship.errors import UserError
 
 COMMANDS = ('demo', 'prepare', 'synth', 'train', 'test', 'models', 'env', 'build-ops')
+# opencv-python links to these, and slim servers lack them.
+OPENCV_LIBRARIES = ('libGL.so', 'libglib-2.0.so', 'libgthread-2.0.so', 'libxcb.so')
 
 
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser of every command."""
-    parser = argparse.ArgumentParser(prog='mmship', description='Find ships in SAR images and photos.')
+    parser = argparse.ArgumentParser(
+        prog='mmship', description='Find ships in SAR images and photos.'
+    )
     parser.add_argument('--version', action='version', version=__version__)
     commands = parser.add_subparsers(metavar='COMMAND', required=True)
     for name in COMMANDS:
@@ -35,6 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.run(args)
     except (UserError, OSError) as error:
         print(f'mmship: {error}', file=sys.stderr)
+        return 1
+    except ImportError as error:
+        if not any(library in str(error) for library in OPENCV_LIBRARIES):
+            raise
+        cure = 'run `apt-get install libgl1 libglib2.0-0`'
+        print(f'mmship: OpenCV needs a system library ({error}): {cure}', file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -49,10 +49,7 @@ class AfterImport(Loader):
         return spec
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        spec.loader = self.loader
-        module = self.loader.create_module(spec)
-        spec.loader = self
-        return module
+        return self.loader.create_module(spec)
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__

@@ -50,8 +50,8 @@ def _absent(name: str) -> Kernel:
 
     def refuse(*args: Any, **options: Any) -> None:
         raise UserError(
-            f'the op {name} needs a fully compiled mmcv: '
-            'run `pip install --no-build-isolation --no-deps mmcv==2.0.1`'
+            f'the op {name} is in neither torchvision nor `mmship build-ops`: '
+            'install a fully compiled mmcv 2.0, which mmship then uses'
         )
 
     return refuse

@@ -17,7 +17,7 @@ OUTPUTS: dict[str, tuple[int, ...]] = {
     'nms': (),
     'nms_match': (),
     'softnms': (2,),
-    'roi_align_forward': (2, 3, 4),
+    'roi_align_forward': (2,),
     'roi_align_backward': (4,),
     'deform_conv_forward': (3,),
     'deform_conv_backward_input': (3, 4),
@@ -29,10 +29,12 @@ OUTPUTS: dict[str, tuple[int, ...]] = {
     'ms_deform_attn_forward': (),
     'ms_deform_attn_backward': (6, 7, 8),
 }
+# Pixel positions saved for the backward pass. Half precision cannot hold them, so they stay fp32.
+POSITIONS = {'roi_align_forward': (3, 4)}
 
 
 def guarded(name: str, kernel: Kernel) -> Kernel:
-    """Wrap ``kernel`` to run on contiguous fp32 tensors (fp64 if its first argument is).
+    """Wrap ``kernel`` to run on contiguous fp32 tensors (fp64 stays fp64, except for NMS).
 
     Results go back to the caller's tensors, in their own type and layout. Tensors that are
     already in that form are not copied. mmcv passes every tensor by position.
@@ -41,13 +43,17 @@ def guarded(name: str, kernel: Kernel) -> Kernel:
     @wraps(kernel)
     def call(*args: Any, **options: Any) -> Any:
         first = args[0]
-        dtype = torch.promote_types(first.dtype, torch.float32)
+        dtype = (
+            torch.float64 if first.dtype == torch.float64 and 'nms' not in name else torch.float32
+        )
         plain = [_plain(arg, dtype) if torch.is_tensor(arg) else arg for arg in args]
         with torch.autocast(first.device.type, enabled=False):
             result = kernel(*plain, **options)
         for index in OUTPUTS[name]:
             if plain[index] is not args[index]:
                 args[index].copy_(plain[index])
+        for index in POSITIONS.get(name, ()):
+            args[index].data = plain[index]
         if torch.is_tensor(result) and result.is_floating_point():
             return result.to(first.dtype)
         return result
