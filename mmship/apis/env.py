@@ -71,6 +71,6 @@ def build_ops(cuda: bool | None = None) -> Path:
     if cuda is None:
         cuda = torch.cuda.is_available() and build.can_build_cuda()
         if torch.cuda.is_available() and not cuda:
-            print("No nvcc under CUDA_HOME: the GPU keeps torchvision's kernels.")
+            print("No CUDA toolkit found (set CUDA_HOME): the GPU keeps torchvision's kernels.")
     print(f"Compiling mmcv's {'CPU and CUDA' if cuda else 'CPU'} kernels...", flush=True)
     return build.build(cuda)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sysconfig
 from pathlib import Path
@@ -21,9 +22,12 @@ FAMILIES = (*CPU_FAMILIES, 'focal_loss', 'ms_deform_attn')
 
 
 def can_build_cuda() -> bool:
-    """Tell whether this PyTorch has CUDA and the CUDA compiler is installed."""
+    """Tell whether this PyTorch has CUDA and has found a whole CUDA toolkit."""
     home = cpp_extension.CUDA_HOME
-    return bool(torch.version.cuda and home and shutil.which('nvcc', path=Path(home, 'bin')))
+    if not (torch.version.cuda and home):
+        return False
+    headers = Path(home, 'include', 'cuda_runtime_api.h').exists()
+    return headers and bool(shutil.which('nvcc', path=Path(home, 'bin')))
 
 
 def build(cuda: bool) -> Path:
@@ -36,9 +40,13 @@ def build(cuda: bool) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     # One unit a compiler: nearly all of a unit's time goes into PyTorch's headers.
     units = {'ops.cpp': _host_source(cuda)}
+    flags = ['-O2', '-w']
     if cuda:
+        flags.append('-DMMCV_WITH_CUDA')
+        # A minimal toolkit lacks the cuBLAS and cuSPARSE headers that come with PyTorch's wheels.
+        for headers in Path(torch.__file__).parents[1].glob('nvidia/*/include'):
+            flags += ['-isystem', shlex.quote(str(headers))]
         units['kernels.cu'] = _include(*(f'pytorch/cuda/{name}_cuda.cu' for name in FAMILIES))
-    flags = ['-O2', '-w', *(['-DMMCV_WITH_CUDA'] if cuda else [])]
     with TemporaryDirectory(dir=target.parent) as folder:
         for name, text in units.items():
             Path(folder, name).write_text(text)
@@ -70,7 +78,7 @@ def _check_tools(cuda: bool) -> None:
     if not shutil.which(compiler):
         raise UserError(f'no C++ compiler named {compiler}: run `apt-get install g++`, or set CXX')
     if cuda and not can_build_cuda():
-        raise UserError('CUDA kernels need a CUDA build of PyTorch, and nvcc under CUDA_HOME')
+        raise UserError('CUDA kernels need a CUDA build of PyTorch, and CUDA_HOME set to a toolkit')
     if cuda and not (torch.cuda.is_available() or os.environ.get('TORCH_CUDA_ARCH_LIST')):
         raise UserError('no GPU to build for: name one, as in TORCH_CUDA_ARCH_LIST=9.0')
 
