@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from pycocotools import mask as rle
 
+from mmship.datasets.records import to_rle
 from mmship.errors import UserError
 
 
@@ -125,9 +126,9 @@ def _read_ships(annotations: list[dict], image: dict, with_masks: bool) -> Ships
 
 def _mask(annotation: dict, image: dict) -> Any:
     shape, size = annotation['segmentation'], (image['height'], image['width'])
-    if isinstance(shape, list):
-        return rle.merge(rle.frPyObjects(shape, *size))
-    return rle.frPyObjects(shape, *size) if isinstance(shape['counts'], list) else shape
+    if isinstance(shape, dict) and isinstance(shape['counts'], list):
+        return rle.frPyObjects(shape, *size)
+    return to_rle(shape, *size)
 
 
 def _area(annotation: dict, image: dict) -> float:

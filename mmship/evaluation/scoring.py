@@ -43,7 +43,7 @@ def score(
     subsets = {'': outcomes}
     for field, prefix in ('scene', ''), ('weather', 'weather/'):
         values = [truth.images[i].get(field) for i in image_ids]
-        for name in sorted(set(values) - {None}):
+        for name in sorted({value for value in values if value}):
             pairs = zip(outcomes, values, strict=True)
             subsets[f'{prefix}{name}/'] = [outcome for outcome, value in pairs if value == name]
 
