@@ -16,4 +16,4 @@ DATASET_NAMES = ('ssdd', 'hrsid', 'occlusion-shipseg')
 
 def class_key(name: str) -> str:
     """Return what two spellings of a class share: ``Cargo_Ship`` matches ``cargo ship``."""
-    return re.sub(r'[\s_-]+', '', name).casefold()
+    return re.sub(r'(?<!\d)[\s_-]+|[\s_-]+(?!\d)', '', name).casefold()

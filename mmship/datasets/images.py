@@ -40,16 +40,16 @@ def _check_whole(image: Image.Image, content: bytes, header_end: int) -> None:
         image.load()
 
 
-def inspect_image(path: Path) -> ImageFacts:
+def inspect_image(file: Path | bytes) -> ImageFacts:
     """Return the facts of an image file.
 
     Raises:
         ValueError: It is no image, is cut short, has more than 8 bits a band, or is too large.
         OSError: It cannot be read.
     """
-    if path.stat().st_size > MAX_IMAGE_BYTES:
+    if isinstance(file, Path) and file.stat().st_size > MAX_IMAGE_BYTES:
         raise ValueError(f'the image file is over the limit of {MAX_IMAGE_BYTES >> 20} MiB')
-    content = path.read_bytes()
+    content = file.read_bytes() if isinstance(file, Path) else file
     stream = io.BytesIO(content)
     too_large = f'the image is over the limit of {MAX_PIXELS:,} pixels; cut it into tiles'
     try:
