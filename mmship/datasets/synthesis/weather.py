@@ -32,11 +32,11 @@ def rain(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     cover = _particles(
         image.shape[:2],
         rng,
-        count=230 * rate,
+        count=330 * rate,
         diameter=1.5,
         travel=rng.uniform(35, 60),
         flutter=0.025,
-        opacity=0.3,
+        opacity=0.24,
     )
     return _mix(misty, (232, 228, 224), cover)
 
@@ -53,7 +53,7 @@ def snow(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         diameter=rng.uniform(3, 5),
         travel=rng.uniform(2, 7),
         flutter=0.45,
-        opacity=0.85,
+        opacity=0.72,
     )
     return _mix(misty, (252, 250, 248), cover)
 
@@ -111,7 +111,7 @@ def _particles(
     height, width = shape
     zoom = np.sqrt(height * width) / _REFERENCE_SIDE
     wind = rng.uniform(-0.35, 0.35)
-    cover = np.zeros((height, width), np.uint8)
+    cover: np.ndarray = np.zeros((height, width), np.uint8)
     for distance in _DISTANCES:
         sheet = np.zeros_like(cover)
         number = round(count * distance**2 / 3)
@@ -129,7 +129,7 @@ def _particles(
                 sheet, list(paths.astype(np.int32)), False, value, thickness, shift=_SUBPIXEL_BITS
             )
         # The lens is focused on the ships, so nearer sheets are more blurred.
-        defocus = max(0.55, zoom * (0.35 + 0.25 * diameter / distance))
+        defocus = max(0.55, zoom * (0.35 + 0.33 * diameter / distance))
         cover = cv2.add(cover, cv2.GaussianBlur(sheet, (0, 0), defocus))
     return cover * np.float32(1 / 255)
 
