@@ -176,5 +176,5 @@ def _image(strength: np.ndarray, reflectors: np.ndarray, rng: np.random.Generato
         echo = rng.standard_normal((2, *strength.shape), np.float32) * (strength * 0.5**0.5)
         echo[0] += reflectors
         for part in echo:
-            power += cv2.sepFilter2D(part, -1, *kernels) ** 2
+            power += cv2.sepFilter2D(part, -1, kernels[0], kernels[1]) ** 2
     return np.minimum(np.sqrt(power / looks), 255).astype(np.uint8)
