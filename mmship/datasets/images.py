@@ -28,7 +28,7 @@ class ImageFacts(NamedTuple):
 def _orientation(image: Image.Image) -> int:
     if image.format != 'TIFF' and 'exif' not in image.info:
         return 1
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     return orientation if orientation in range(2, 9) else 1
 
 

@@ -24,7 +24,7 @@ def _merge(source: Source, labelled: Sequence[tuple[str, str, Record]]) -> dict[
     SSDD and HRSID label an image up to three times: among all, in its split, and in its scene.
     """
     entries: dict[str, _Entry] = {}
-    namesakes = defaultdict(list)
+    namesakes: dict[tuple[str, bytes], list[_Entry]] = defaultdict(list)
     for file, place, record in labelled:
         folder = dirname(record.name)
         split, scene = split_of(place) or split_of(folder), scene_of(place) or scene_of(folder)
