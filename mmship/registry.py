@@ -1,11 +1,7 @@
 """Registries of scope ``mmship``, so that ``mmship.X`` resolves from any OpenMMLab config."""
 
 from mmengine import registry as root
-from mmengine.config.utils import MODULE2PACKAGE
 from mmengine.registry import Registry
-
-# Lets a config inherit ours with `_base_ = 'mmship::...'`.
-MODULE2PACKAGE['mmship'] = 'mmship'
 
 
 def _child(parent: Registry, *locations: str) -> Registry:
@@ -14,6 +10,14 @@ def _child(parent: Registry, *locations: str) -> Registry:
 
 MODELS = _child(root.MODELS, 'mmship.models')
 TASK_UTILS = _child(root.TASK_UTILS, 'mmship.models')
-DATASETS = _child(root.DATASETS, 'mmship.datasets.ships')
+DATASETS = _child(
+    root.DATASETS, 'mmship.datasets.ships', 'mmship.datasets.unpaired', 'mmship.datasets.augmented'
+)
 TRANSFORMS = _child(root.TRANSFORMS, 'mmship.datasets.transforms')
+DATA_SAMPLERS = _child(root.DATA_SAMPLERS, 'mmship.datasets.augmented')
+RUNNERS = _child(root.RUNNERS, 'mmship.engine')
+LOOPS = _child(root.LOOPS, 'mmship.engine')
+HOOKS = _child(root.HOOKS, 'mmship.engine')
+OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, 'mmship.engine')
+OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, 'mmship.engine')
 METRICS = _child(root.METRICS, 'mmship.evaluation.metric')

@@ -1,1 +1,40 @@
 """Registered model parts."""
+
+from mmship.models.backbones.yolo import YOLOBackbone
+from mmship.models.data_preprocessor import ShipDataPreprocessor
+from mmship.models.dense_heads.yolo_head import YOLOHead
+from mmship.models.dense_heads.yolo_seg_head import YOLOSegHead
+from mmship.models.gan import WeatherGAN
+from mmship.models.layers.csp import C2f, C3k2, C3k2_SSA
+from mmship.models.layers.maf import MAF
+from mmship.models.layers.msc_attention import MSCAttention
+from mmship.models.layers.proto import DepthwiseProtoNet, ProtoNet
+from mmship.models.layers.psa import C2PSA
+from mmship.models.layers.rfa_conv import RFAConv
+from mmship.models.layers.sparse_attention import SparseSelfAttention
+from mmship.models.necks.asff import ASFF
+from mmship.models.necks.ord import ORD
+from mmship.models.necks.pafpn import YOLOPAFPN
+from mmship.models.task_modules.assigner import SparseTaskAlignedAssigner
+
+__all__ = [
+    'ASFF',
+    'C2PSA',
+    'MAF',
+    'ORD',
+    'YOLOPAFPN',
+    'C2f',
+    'C3k2',
+    'C3k2_SSA',
+    'DepthwiseProtoNet',
+    'MSCAttention',
+    'ProtoNet',
+    'RFAConv',
+    'ShipDataPreprocessor',
+    'SparseSelfAttention',
+    'SparseTaskAlignedAssigner',
+    'WeatherGAN',
+    'YOLOBackbone',
+    'YOLOHead',
+    'YOLOSegHead',
+]

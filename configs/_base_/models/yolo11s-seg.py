@@ -1,0 +1,6 @@
+_base_ = 'yolo11s.py'
+
+model = dict(
+    bbox_head=dict(type='mmship.YOLOSegHead', proto=dict(type='mmship.ProtoNet')),
+    test_cfg=dict(masks='rle'),
+)

@@ -1,0 +1,5 @@
+_base_ = [
+    '../_base_/models/maf-ordnet.py',
+    '../_base_/datasets/ssdd_masks.py',
+    '../_base_/schedules/adam_600e.py',
+]

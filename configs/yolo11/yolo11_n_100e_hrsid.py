@@ -1,0 +1,5 @@
+_base_ = [
+    '../_base_/models/yolo11n.py',
+    '../_base_/datasets/hrsid.py',
+    '../_base_/schedules/adam_100e.py',
+]

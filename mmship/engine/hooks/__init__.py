@@ -1,0 +1,1 @@
+"""Hooks. Those that schedule read the ``progress`` of ``BudgetTrainLoop``."""

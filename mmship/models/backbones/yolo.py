@@ -1,0 +1,87 @@
+"""The backbones of YOLOv8 and YOLO11."""
+
+from collections.abc import Sequence
+
+from mmyolo.models.backbones import BaseBackbone
+from mmyolo.models.layers import SPPFBottleneck
+from mmyolo.models.utils import make_divisible, make_round
+from torch import nn
+
+from mmship.models.layers.conv import ACT, CBA, NORM
+from mmship.models.layers.csp import C2f, C3k2
+from mmship.models.layers.psa import C2PSA
+from mmship.registry import MODELS
+
+# A stage at full size: input width, output width, width after its strided convolution, units,
+# its block and that block's other arguments.
+ARCHS = {
+    'yolov8': [
+        [64, 128, 128, 3, C2f, {}],
+        [128, 256, 256, 6, C2f, {}],
+        [256, 512, 512, 6, C2f, {}],
+        [512, 1024, 1024, 3, C2f, {}],
+    ],
+    'yolo11': [
+        [64, 256, 128, 2, C3k2, dict(expand_ratio=0.25)],
+        [256, 512, 256, 2, C3k2, dict(expand_ratio=0.25)],
+        [512, 512, 512, 2, C3k2, dict(c3k=True)],
+        [512, 1024, 1024, 2, C3k2, dict(c3k=True)],
+    ],
+}
+
+
+@MODELS.register_module()
+class YOLOBackbone(BaseBackbone):
+    """Maps (N, 3, H, W) images to maps of stride 8, 16 and 32.
+
+    Args:
+        arch: ``'yolov8'`` or ``'yolo11'``.
+        widen_factor: 0.25 for size n, 0.5 for size s.
+        deepen_factor: For both sizes, 0.33 in YOLOv8 and 0.5 in YOLO11.
+        pooling: Config of a block to use in place of SPPF, such as ``mmship.MAF``.
+        plugins: Blocks to append to stages, as in MMYOLO's backbones. MSA-DET appends
+            ``mmship.MSCAttention`` to the last.
+        out_indices, frozen_stages, norm_eval, init_cfg: As in MMYOLO's backbones.
+    """
+
+    def __init__(
+        self,
+        arch: str,
+        widen_factor: float,
+        deepen_factor: float,
+        pooling: dict | None = None,
+        plugins: list[dict] | None = None,
+        out_indices: Sequence[int] = (2, 3, 4),
+        frozen_stages: int = -1,
+        norm_eval: bool = False,
+        init_cfg: dict | None = None,
+    ) -> None:
+        if arch not in ARCHS:
+            raise ValueError(f'arch must be one of {list(ARCHS)}, not {arch!r}')
+        self.arch, self.pooling_cfg = arch, pooling
+        super().__init__(
+            ARCHS[arch],
+            deepen_factor,
+            widen_factor,
+            out_indices=out_indices,
+            frozen_stages=frozen_stages,
+            plugins=plugins,
+            norm_eval=norm_eval,
+            init_cfg=init_cfg,
+        )
+
+    def build_stem_layer(self) -> nn.Module:
+        return CBA(3, make_divisible(self.arch_setting[0][0], self.widen_factor), 3, 2)
+
+    def build_stage_layer(self, stage_idx: int, setting: list) -> list[nn.Module]:
+        *widths, units, block, options = setting
+        narrow, wide, strided = (make_divisible(c, self.widen_factor) for c in widths)
+        depth = make_round(units, self.deepen_factor)
+        stage = [CBA(narrow, strided, 3, 2), block(strided, wide, depth, **options)]
+        if stage_idx < self.num_stages - 1:
+            return stage
+        if self.pooling_cfg:
+            stage.append(MODELS.build({**self.pooling_cfg, 'in_channels': wide}))
+        else:
+            stage.append(SPPFBottleneck(wide, wide, norm_cfg=NORM, act_cfg=ACT))
+        return [*stage, C2PSA(wide, depth)] if self.arch == 'yolo11' else stage

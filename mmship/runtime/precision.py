@@ -1,0 +1,42 @@
+"""Which precision is fast on this hardware."""
+
+import torch
+import torch.nn.functional as F
+from mmengine.device import get_device
+from torch import Tensor
+
+
+def fast_dtype() -> torch.dtype | None:
+    """The half precision that the device computes in natively, or None if it has none."""
+    device = get_device()
+    if device == 'cuda':
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    if device == 'cpu' and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return None
+
+
+def fast_autocast(enabled: bool = True) -> torch.autocast:
+    """Mixed precision in :func:`fast_dtype`; it does nothing where that is None."""
+    dtype = fast_dtype() if enabled else None
+    device = 'cuda' if get_device() == 'cuda' else 'cpu'
+    return torch.autocast(device, dtype, enabled=dtype is not None)
+
+
+def fused_attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None, scale: float | None = None
+) -> Tensor:
+    """Scaled dot-product attention over (N, heads, T, D) tensors, returned in ``v``'s dtype.
+
+    The CPU kernel is faster in fp32 than in bf16 at small head sizes, so it gets fp32. The CUDA
+    kernels take half precision and do their softmax in fp32.
+    """
+    if not q.is_cpu:
+        return F.scaled_dot_product_attention(q, k, v, mask, scale=scale)
+    exact = torch.promote_types(q.dtype, torch.float32)
+    with torch.autocast('cpu', enabled=False):
+        out = F.scaled_dot_product_attention(
+            q.to(exact), k.to(exact), v.to(exact), mask, scale=scale
+        )
+    return out.to(v.dtype)

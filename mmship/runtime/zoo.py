@@ -1,0 +1,50 @@
+"""The configs and weights that ship in the package, by short name."""
+
+from pathlib import Path
+
+import mmship
+from mmship.errors import UserError
+
+PACKAGE = Path(mmship.__file__).parent
+CONFIGS = PACKAGE / '.mim' / 'configs'
+WEIGHTS = PACKAGE / 'weights'
+
+SHORT_NAMES = {
+    'msa-det': 'msa_det/msa-det_grid_100e_ssdd.py',
+    'msa-det-topk': 'msa_det/msa-det_topk_100e_ssdd.py',
+    'yolo11n': 'yolo11/yolo11_n_100e_ssdd.py',
+    'yolo11s': 'yolo11/yolo11_s_100e_ssdd.py',
+    'maf-ordnet': 'maf_ordnet/maf-ordnet_600e_occlusion-shipseg.py',
+    'yolov8s-seg': 'yolo_seg/yolov8-seg_s_600e_occlusion-shipseg.py',
+    'yolo11s-seg': 'yolo_seg/yolo11-seg_s_600e_occlusion-shipseg.py',
+    'weather-gan': 'weather_gan/weather-gan.py',
+}
+
+
+def shipped_configs() -> dict[str, Path]:
+    """Every config by its short name, if it has one, and by its file's stem."""
+    named = {name: CONFIGS / path for name, path in SHORT_NAMES.items()}
+    return named | {path.stem: path for path in sorted(CONFIGS.glob('[!_]*/*.py'))}
+
+
+def shipped_weights() -> dict[str, Path]:
+    """Every weights file by name."""
+    return {path.stem: path for path in sorted(WEIGHTS.glob('*.safetensors'))}
+
+
+def _find(wanted: str | Path, shipped: dict[str, Path], kind: str) -> Path:
+    if Path(wanted).is_file():
+        return Path(wanted)
+    if str(wanted) not in shipped:
+        raise UserError(f'{wanted} is neither a file nor the name of {kind}; see `mmship models`')
+    return shipped[str(wanted)]
+
+
+def find_config(config: str | Path) -> Path:
+    """The file that a path or a name stands for."""
+    return _find(config, shipped_configs(), 'a config')
+
+
+def find_weights(model: str | Path) -> Path:
+    """The file that a path or a name stands for."""
+    return _find(model, shipped_weights(), 'shipped weights')
