@@ -21,6 +21,7 @@ from mmship.errors import UserError
 MAX_IMAGES = 1_000_000
 _SCENES_PER_PHOTO = 2  # Enough to lift photos of single ships to the paper's 3.3 an image.
 _SCENES_PER_STAGE = 4  # Few suitable photos must not come to dominate the set.
+_MIN_SUITABLE = 0.02  # Among views from above, a few pass for side views by chance.
 _WEATHER_PER_IMAGE = 0.25  # A fifth of the result; the paper has 22%.
 
 
@@ -93,8 +94,7 @@ def _load_gan(kind: str, weights: Path) -> Weather:
         raise UserError(f'--gan: {kind!r} is not one of {", ".join(WEATHERS)}')
     from mmship.apis.weather_gan import load_weather_gan  # Only this needs PyTorch.
 
-    translate = load_weather_gan(weights)
-    return lambda image, rng: translate(image)
+    return load_weather_gan(weights)
 
 
 def _mark_unoccluded(src: Path, ships: ShipSet) -> None:
@@ -115,10 +115,13 @@ def _count_scenes(src: Path, splits: Sequence[SplitSynthesis], wanted: int | Non
         min(_SCENES_PER_PHOTO * len(split.photos), _SCENES_PER_STAGE * len(split.stages))
         for split in splits
     ]
-    if wanted != 0 and not any(usual):
+    with_ships = sum(bool(photo.instances) for split in splits for photo in split.clear)
+    suitable = sum(len(split.stages) for split in splits)
+    if wanted != 0 and suitable <= _MIN_SUITABLE * with_ships:
         raise UserError(
             'occlusion needs, within one split, photos of whole, level ships seen from the side on '
-            f'open water, and {src} has too few; pass --occlusion 0 to add weather alone'
+            f'open water, and {src} has too few ({suitable} of {with_ships}); pass --occlusion 0 '
+            'to add weather alone'
         )
     return usual if wanted is None else _apportion(wanted, usual)
 

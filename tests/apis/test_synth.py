@@ -12,9 +12,10 @@ from pycocotools.coco import COCO
 from mmship.apis.prepare import read_source
 from mmship.cli import main
 from mmship.datasets.prepared import read_prepared, write_prepared
-from mmship.datasets.records import SPLITS
+from mmship.datasets.records import SPLITS, Instance, Record
 from mmship.datasets.synthesis.splits import SplitSynthesis, is_simulated
 from mmship.datasets.synthesis.weather import WEATHERS
+from mmship.evaluation.metric import ShipMetric
 from tests.datasets.synthesis.photos import record
 
 # Each split has a class and a colour of its own, so that a ship which strays shows.
@@ -100,6 +101,22 @@ def test_weather_images_have_the_labels_of_a_clear_one(result):
     assert all(image.instances in clear for image in images)
 
 
+def test_the_metric_reports_by_occlusion_level_and_by_weather(result):
+    """A detector that is perfect, but blind in fog."""
+    metric = ShipMetric(result / 'annotations' / 'train.json')
+    metric.dataset_meta = {'classes': SPLITS}
+    for image_id, image in enumerate(read_prepared(result, ['train']).records, 1):
+        seen = [ship.bbox for ship in image.instances if image.weather != 'fog']
+        boxes = np.reshape([(x, y, x + w, y + h) for x, y, w, h in seen], (-1, 4))
+        found = {'bboxes': boxes, 'scores': np.ones(len(seen)), 'labels': np.zeros(len(seen), int)}
+        metric.process(None, [{'img_id': image_id, 'pred_instances': found}])
+    scores = metric.compute_metrics(metric.results)
+    by_weather = [scores[f'weather/{kind}/bbox_mAP'] for kind in ('clear', 'fog', 'rain', 'snow')]
+    assert by_weather == pytest.approx([1, 0, 1, 1])
+    for level in 'none', 'light', 'moderate', 'heavy':
+        assert 0.7 < scores[f'occlusion/{level}/bbox_mAP'] <= 1
+
+
 def test_a_seed_gives_the_same_bytes_and_another_seed_does_not(source, result, tmp_path):
     assert run(source, tmp_path / 'again') == 0
     assert contents(tmp_path / 'again') == contents(result)
@@ -110,7 +127,7 @@ def test_a_seed_gives_the_same_bytes_and_another_seed_does_not(source, result, t
 
 def test_counts_are_exact_and_a_gan_replaces_only_its_kind(source, tmp_path, monkeypatch):
     stub = SimpleNamespace(
-        load_weather_gan=lambda path: lambda im: np.full_like(im, int(path.name))
+        load_weather_gan=lambda path: lambda im, rng: np.full_like(im, int(path.name))
     )
     monkeypatch.setitem(sys.modules, 'mmship.apis.weather_gan', stub)
     assert run(source, tmp_path, '--occlusion', 7, '--weather', 40, '--gan', 'rain=77') == 0
@@ -162,6 +179,15 @@ def test_a_ship_is_not_pasted_into_its_own_photo(tmp_path, capsys):
     write_prepared(tmp_path / 'few', SPLITS, [p for p in photos() if p.name[-5] == '2'])
     assert run(tmp_path / 'few', tmp_path / 'out') == 1
     assert 'too few' in capsys.readouterr().err
+
+
+def test_a_few_chance_side_views_do_not_make_a_set_suitable(tmp_path, capsys):
+    pixels = np.zeros((16, 16, 3), np.uint8)
+    blob = Instance.from_polygons('train', [[4, 4, 12, 6, 8, 12]], 16, 16)
+    above = [Record(f'above{n}.png', pixels + n, 16, 16, [blob], SPLITS[n % 3]) for n in range(150)]
+    write_prepared(tmp_path / 'above', SPLITS, above + photos()[:2])
+    assert run(tmp_path / 'above', tmp_path / 'out') == 1
+    assert 'too few (2 of 152)' in capsys.readouterr().err
 
 
 def test_crowds_bad_weather_and_known_occlusion_are_respected():
