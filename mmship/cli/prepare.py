@@ -1,6 +1,7 @@
 """Read, check and split a data set in COCO, VOC, YOLO, LabelMe or ISAT form."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from mmship.datasets.catalog import DATASET_NAMES
@@ -33,5 +34,7 @@ def run(args: argparse.Namespace) -> None:
         images=args.images,
         overwrite=args.overwrite,
     )
-    print(format_summary(summary))
-    print(f'\nWrote {args.data}. Check the labels in {args.data / "preview.jpg"}.')
+    preview = args.data / 'preview.jpg'
+    text = f'{format_summary(summary)}\n\nWrote {args.data}. Check the labels in {preview}.'
+    encoding = sys.stdout.encoding or 'utf-8'
+    print(text.encode(encoding, 'backslashreplace').decode(encoding))

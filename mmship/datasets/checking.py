@@ -49,7 +49,7 @@ def settle_classes(
     declared = list(declared)
     commonest: dict[str, str] = {}
     for name, _ in used.most_common():
-        commonest.setdefault(class_key(name), name.strip())
+        commonest.setdefault(class_key(name), ' '.join(name.split()))
     order = [*declared, *sorted(commonest.values(), key=_natural)]
     names = {key: commonest[key] for name in order if (key := class_key(name)) in commonest}
     if unused := [name for name in declared if class_key(name) not in names]:

@@ -5,7 +5,7 @@ from posixpath import splitext
 from typing import Any
 
 from mmship.datasets.formats.geometry import check_inside, numbers, polygon, run_lengths
-from mmship.datasets.formats.names import split_of
+from mmship.datasets.formats.names import class_name, split_of
 from mmship.datasets.formats.source import Source
 from mmship.datasets.records import SCENES, WEATHERS, Instance, Record
 
@@ -66,7 +66,8 @@ def _instance(record: Record, category: str, entry: dict[str, Any]) -> Instance:
 def read(source: Source, file: str) -> Iterator[Record]:
     """Yield a record for each listed image, ship-free ones included."""
     categories = {
-        key: str(entry['name']) for key, entry in _by_id(source, file, 'categories').items()
+        key: class_name(entry.get('name'))
+        for key, entry in _by_id(source, file, 'categories').items()
     }
     source.declared |= {categories[k]: None for k in sorted(categories, key=lambda k: (len(k), k))}
     images, records = _by_id(source, file, 'images'), {}

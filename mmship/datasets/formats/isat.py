@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mmship.datasets.formats.geometry import polygon
+from mmship.datasets.formats.names import class_name
 from mmship.datasets.formats.shapes import Shape, add_shapes
 from mmship.datasets.formats.source import Source
 from mmship.datasets.records import Record
@@ -23,7 +24,7 @@ def read(source: Source, file: str) -> Iterator[Record]:
         with source.findings.reading(f'{file}, object {number}'):
             outline = polygon(record, (value for point in entry['segmentation'] for value in point))
             shape = Shape(
-                str(entry['category']).strip(),
+                class_name(entry['category']),
                 entry.get('group'),
                 [outline] if outline else [],
                 iscrowd=bool(float(entry.get('iscrowd') or 0)),

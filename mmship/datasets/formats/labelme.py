@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from mmship.datasets.formats.geometry import check_inside, numbers, polygon
+from mmship.datasets.formats.names import class_name
 from mmship.datasets.formats.shapes import Shape, add_shapes
 from mmship.datasets.formats.source import Source
 from mmship.datasets.images import inspect_image
@@ -68,7 +69,7 @@ def read(source: Source, file: str) -> Iterator[Record]:
     for number, entry in enumerate(content['shapes'], 1):
         with source.findings.reading(f'{file}, shape {number}'):
             kind = entry.get('shape_type') or 'polygon'
-            label, region = str(entry['label']).strip(), _region(record, kind, entry)
+            label, region = class_name(entry['label']), _region(record, kind, entry)
             shapes.append(Shape(label, entry.get('group_id'), region, kind == 'rectangle'))
     add_shapes(record, shapes, file, source.findings)
     yield record

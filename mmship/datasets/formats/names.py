@@ -24,6 +24,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize('NFC', text.replace('\\', '/')).casefold()
 
 
+def class_name(value: object) -> str:
+    """Return a JSON value as a class name; null gives the empty name, which is refused later."""
+    return '' if value is None else str(value).strip()
+
+
 def stem(path: str) -> str:
     """Return the folded file name without label and image suffixes; other dots stay."""
     name = basename(fold(path))

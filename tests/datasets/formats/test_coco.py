@@ -125,3 +125,11 @@ def test_all_problems_come_at_once_and_nothing_is_written(src, tmp_path):
     ):
         assert part in str(raised.value)
     assert not list(tmp_path.iterdir())
+
+
+def test_class_names_are_tidied_and_a_null_one_is_refused(src):
+    src.image('a.jpg')
+    src.coco('c.json', ['a.jpg'], categories={1: ' cargo\xa0ship'})
+    assert src.read().classes == ('cargo ship',)
+    src.coco('c.json', ['a.jpg'], categories={1: None})
+    assert 'a.jpg: a label has no class name' in src.problems()
