@@ -18,6 +18,7 @@ import torch
 
 from mmship.apis.train import train
 from mmship.apis.weather_gan import LearntWeather, load_weather_gan
+from mmship.datasets.records import Record
 from mmship.datasets.synthesis.weather import WEATHERS, Weather
 from mmship.models.gan import WeatherGAN
 from mmship.runtime.weights import BEST
@@ -28,7 +29,7 @@ DEVELOPMENT_PHOTOS = 100
 
 def read(path: Path) -> np.ndarray:
     """Return a photo at SIDE x SIDE."""
-    return cv2.resize(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR), (SIDE, SIDE))
+    return cv2.resize(Record(path.name, path, 0, 0).pixels(), (SIDE, SIDE))
 
 
 def ship_masks(photo: Path) -> list[np.ndarray]:
