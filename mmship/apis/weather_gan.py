@@ -11,6 +11,7 @@ from mmship.datasets.unpaired import thumbnail, working_size
 from mmship.errors import UserError
 from mmship.models.gan import WeatherGAN
 from mmship.models.gan.generator import WeatherGenerator, render
+from mmship.runtime.host import keep_freed_memory
 from mmship.runtime.weights import load_model
 
 
@@ -43,4 +44,5 @@ def load_weather_gan(path: str | Path) -> LearntWeather:
     model, _ = load_model(path)
     if not isinstance(model, WeatherGAN):
         raise UserError(f'{path} is not a weather GAN; train one with `mmship train weather-gan`')
+    keep_freed_memory()  # Otherwise mapping fresh pages takes longer than the rendering.
     return LearntWeather(model.generator)
