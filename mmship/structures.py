@@ -70,6 +70,11 @@ class CroppedMasks:
         crops = (Crop.tight(masks[i].to_ndarray()[0].astype(np.uint8)) for i in range(len(masks)))
         return cls(crops, masks.height, masks.width)
 
+    @classmethod
+    def cat(cls, parts: Sequence['CroppedMasks']) -> 'CroppedMasks':
+        """Join one or more sets of masks of one image."""
+        return cls((crop for part in parts for crop in part), parts[0].height, parts[0].width)
+
     def __len__(self) -> int:
         return len(self.crops)
 

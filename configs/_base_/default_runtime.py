@@ -5,6 +5,7 @@ custom_imports = dict(imports=['mmship.registry'])
 default_hooks = dict(
     logger=dict(type='LoggerHook', interval=50),
     finite=dict(type='mmship.FiniteLossHook'),
+    sync_norm=dict(type='mmship.SyncNormHook'),
     best=dict(type='mmship.BestWeightsHook'),
     progress=dict(type='mmship.ProgressHook'),
     checkpoint=dict(type='mmship.LastCheckpointHook'),

@@ -73,9 +73,10 @@ def test(
     for metric in nested_dicts(cfg.test_evaluator):
         if metric.get('type') == 'mmship.ShipMetric':
             metric['outfile'] = str(folder / 'predictions.json')
+    cfg.update(train_dataloader=None, train_cfg=None, optim_wrapper=None, param_scheduler=None)
     set_launcher(cfg, launcher)
     cfg.work_dir, cfg.load_from, cfg.resume = str(folder), None, False
-    cfg.merge_from_dict({'default_hooks.ema': None})  # The weights are the average already.
+    cfg.get('default_hooks', {}).pop('ema', None)  # The weights are the average already.
 
     runner = ShipRunner.from_cfg(cfg)
     load_state(runner.network, state, weights)

@@ -69,10 +69,11 @@ def build_trainer(
     What is left as None comes from the resumed run, if any, and else from the config.
     """
     cfg = load_config(config)
-    folder = Path(work_dir or cfg.get('work_dir') or Path('work_dirs', Path(cfg.filename).stem))
-    if cfg_options and cfg_options.get('resume'):
-        resume = cfg_options.get('load_from') or True
-    checkpoint = _checkpoint_to_resume(folder, resume or cfg.get('resume', False))
+    entries = {**cfg, **(cfg_options or {})}
+    folder = Path(work_dir or entries.get('work_dir') or f'work_dirs/{Path(cfg.filename).stem}')
+    if not resume and entries.get('resume'):
+        resume = entries.get('load_from') or True
+    checkpoint = _checkpoint_to_resume(folder, resume)
 
     settings = read_checkpoint(checkpoint)['meta'].get('settings') if checkpoint else {}
     if settings is None:
@@ -96,11 +97,11 @@ def build_trainer(
     _apply_settings(cfg, settings)
 
     set_launcher(cfg, launcher)
-    cfg.work_dir, cfg.resume = str(folder), checkpoint is not None
-    if checkpoint:
-        cfg.load_from = str(checkpoint)
+    cfg.work_dir, cfg.resume = str(folder), False
     runner = ShipRunner.from_cfg(cfg)
     runner.settings = settings
+    if checkpoint:
+        runner.resume_from(checkpoint)
     return runner
 
 

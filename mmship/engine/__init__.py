@@ -2,7 +2,7 @@
 
 from mmship.engine.hooks.ema import GrowingEMAHook
 from mmship.engine.hooks.finite import FiniteLossHook
-from mmship.engine.hooks.norm import NormWarmupHook
+from mmship.engine.hooks.norm import NormWarmupHook, SyncNormHook
 from mmship.engine.hooks.progress import ProgressHook
 from mmship.engine.hooks.saving import BestWeightsHook, LastCheckpointHook
 from mmship.engine.hooks.schedule import CloseMosaicHook, LearningRateHook
@@ -25,4 +25,5 @@ __all__ = [
     'ShipRunner',
     'ShipTestLoop',
     'ShipValLoop',
+    'SyncNormHook',
 ]

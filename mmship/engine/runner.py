@@ -14,6 +14,7 @@ from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import load_state_dict
+from mmengine.visualization import Visualizer
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -60,20 +61,33 @@ class ShipRunner(Runner):
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         """The log file gets everything, the console warnings alone."""
-        logger = super().build_logger(*args, **kwargs)
+        logger = super().build_logger(*args, name=self.log_dir, **kwargs)
         for handler in logger.handlers:
             if not isinstance(handler, logging.FileHandler):
                 handler.setLevel(max(handler.level, logging.WARNING))
         return logger
+
+    def build_visualizer(self, visualizer: Any = None) -> Visualizer:
+        """Under a shared name, a process' later runs would write into its first run's folder."""
+        if isinstance(visualizer, dict):
+            visualizer = {**visualizer, 'name': self.log_dir}
+        return super().build_visualizer(visualizer)
+
+    def dump_config(self) -> None:
+        """A test in a run's folder must not replace the config that the run saved."""
+        if self._train_loop is not None:
+            super().dump_config()
+
+    def resume_from(self, checkpoint: Path) -> None:
+        """Make :meth:`train` continue a checkpoint, without that entering the saved config."""
+        self._load_from, self._resume = str(checkpoint), True
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if self.cfg.get('channels_last', True):
             nn.Module.to(model, memory_format=torch.channels_last)
         if self.distributed and get_device() == 'cpu':
             unused = self.cfg.get('find_unused_parameters', False)
-            return MMDistributedDataParallel(
-                module=model, broadcast_buffers=False, find_unused_parameters=unused
-            )
+            return MMDistributedDataParallel(module=model, find_unused_parameters=unused)
         return super().wrap_model(model_wrapper_cfg, model)
 
     @staticmethod

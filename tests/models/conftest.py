@@ -21,13 +21,20 @@ class Weights(dict):
         x = (x - mean[:, None, None]) / (var[:, None, None] + 0.001).sqrt()
         return x * self[f'{name}.weight'][:, None, None] + self[f'{name}.bias'][:, None, None]
 
-    def conv(self, name, x, dilation=1):
+    def conv(self, name, x, dilation=1, stride=1):
         weight, bias = self[f'{name}.weight'], self.get(f'{name}.bias')
         padding, groups = dilation * (weight.shape[2] // 2), x.shape[1] // weight.shape[1]
-        return F.conv2d(x, weight, bias, 1, padding, dilation, groups)
+        return F.conv2d(x, weight, bias, stride, padding, dilation, groups)
 
-    def cba(self, name, x, dilation=1, act=lambda x: x * x.sigmoid()):
-        return act(self.bn(f'{name}.bn', self.conv(f'{name}.conv', x, dilation)))
+    def cba(self, name, x, dilation=1, act=lambda x: x * x.sigmoid(), stride=1):
+        return act(self.bn(f'{name}.bn', self.conv(f'{name}.conv', x, dilation, stride)))
+
+    def linear(self, name, x):
+        return x @ self[f'{name}.weight'].T + self.get(f'{name}.bias', 0)
+
+    def layer_norm(self, name, x):
+        x = (x - x.mean(-1, keepdim=True)) / (x.var(-1, correction=0, keepdim=True) + 1e-5).sqrt()
+        return x * self[f'{name}.weight'] + self[f'{name}.bias']
 
 
 @torch.no_grad()
@@ -79,7 +86,9 @@ def _check_equations(build, equations, shapes, training, half, tolerance=None):
         close('input', x.grad, reference.grad, grad_limit)
     for name, parameter in block.named_parameters():
         # A scalar's gradient is a long sum that nearly cancels.
-        if not half or parameter.numel() > 3:
+        if weights[name].grad.norm() < 1e-9:  # A bias that a batch norm then removes.
+            assert half or parameter.grad.norm() < 1e-9, name
+        elif not half or parameter.numel() > 3:
             close(name, parameter.grad, weights[name].grad, grad_limit)
 
 

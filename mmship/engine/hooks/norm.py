@@ -1,7 +1,8 @@
-"""Batch-norm statistics that are usable from the first epoch."""
+"""Batch-norm statistics that can be validated with: from the first epoch, and on every rank."""
 
 from typing import Any
 
+from mmengine.dist import all_reduce_params
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from torch.nn.modules.batchnorm import _BatchNorm
@@ -29,3 +30,13 @@ class NormWarmupHook(Hook):
         least = 1 / (1 + self.window * runner.iter)
         for norm, momentum in self.momenta.items():
             norm.momentum = max(momentum, least)
+
+
+@HOOKS.register_module()
+class SyncNormHook(Hook):
+    """Averages the ranks' statistics before validation, so that all score the weights saved."""
+
+    priority = 'BELOW_NORMAL'  # After the EMA hook has put its average into the model.
+
+    def before_val_epoch(self, runner: Runner) -> None:
+        all_reduce_params([b for b in runner.model.buffers() if b.is_floating_point()], op='mean')

@@ -74,6 +74,8 @@ class BestWeightsHook(Hook):
 class LastCheckpointHook(Hook):
     """Replaces ``last.pth`` after each epoch and its validation."""
 
+    priority = 'VERY_LOW'  # After the hooks whose state it saves.
+
     def after_epoch(self, runner: Runner, metrics: dict[str, float]) -> None:
         runner.save_checkpoint(runner.work_dir, LAST)
         Path(runner.work_dir, 'last_checkpoint').write_text(str(Path(runner.work_dir, LAST)))

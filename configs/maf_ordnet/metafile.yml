@@ -1,0 +1,22 @@
+Collections:
+- Name: MAF-ORDNet
+  README: configs/maf_ordnet/README.md
+Models:
+- Name: maf-ordnet_600e_hrsid
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_600e_hrsid.py
+- Name: maf-ordnet_600e_occlusion-shipseg
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_600e_occlusion-shipseg.py
+- Name: maf-ordnet_600e_ship2-occluded
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_600e_ship2-occluded.py
+- Name: maf-ordnet_600e_ssdd
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_600e_ssdd.py
+- Name: maf-ordnet_crop-4e_ship2-occluded
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_crop-4e_ship2-occluded.py
+- Name: maf-ordnet_demo
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_demo.py

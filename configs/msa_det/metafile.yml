@@ -1,0 +1,22 @@
+Collections:
+- Name: MSA-DET
+  README: configs/msa_det/README.md
+Models:
+- Name: msa-det_grid_100e_hrsid
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_grid_100e_hrsid.py
+- Name: msa-det_grid_100e_ssdd
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_grid_100e_ssdd.py
+- Name: msa-det_grid_crop-40e_ssdd
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_grid_crop-40e_ssdd.py
+- Name: msa-det_grid_demo
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_grid_demo.py
+- Name: msa-det_topk_100e_hrsid
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_topk_100e_hrsid.py
+- Name: msa-det_topk_100e_ssdd
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_topk_100e_ssdd.py

@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from mmship.apis import test as scoring
+from mmship.apis.config import load_config
+from mmship.apis.prepare import prepare
+from mmship.cli import main
+from mmship.runtime.model_config import portable
+from mmship.runtime.weights import load_model
+from mmship.runtime.zoo import shipped_configs, shipped_weights
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_index_and_the_command_list_every_config(capsys):
+    metafiles = yaml.safe_load((ROOT / 'model-index.yml').read_text())['Import']
+    listed = [m for f in metafiles for m in yaml.safe_load((ROOT / f).read_text())['Models']]
+    expected = {path.resolve() for path in shipped_configs().values()}
+    assert {(ROOT / model['Config']).resolve() for model in listed} == expected
+    assert main(['models']) == 0
+    printed = capsys.readouterr().out
+    assert all(f'  {model["Name"]} ' in printed for model in listed)
+
+
+@pytest.mark.parametrize('name', ['msa-det', 'maf-ordnet'])
+def test_shipped_weights_open_and_their_card_names_their_config(name):
+    _, card = load_model(name)
+    config = card.training['config']
+    assert card.model == portable(load_config(config).model)
+    assert config in shipped_weights()[name].with_suffix('.md').read_text()
+
+
+def test_the_shipped_detector_scores_what_its_card_says(real_data, tmp_path):
+    prepare(real_data / 'ssdd', tmp_path / 'data', dataset='ssdd')
+    metrics = scoring.test('msa-det', 'msa-det', tmp_path / 'data', tmp_path / 'test')
+    card = shipped_weights()['msa-det'].with_suffix('.md').read_text()
+    stated = re.search(r'\| All 232 \| ([\d.]+) \| ([\d.]+) ', card).groups()
+    scores = [100 * metrics[key] for key in ('coco/bbox_mAP', 'coco/bbox_mAP_50')]
+    assert scores == pytest.approx([float(value) for value in stated], abs=0.15)

@@ -1,0 +1,134 @@
+"""Every shipped detector, through a training step and a prediction."""
+
+import json
+
+import pytest
+import torch
+from mmengine.optim import build_optim_wrapper
+from pycocotools import mask as coco_mask
+
+from mmship.apis.config import finish, load_config
+from mmship.registry import MODELS
+from mmship.runtime.model_config import portable
+from mmship.runtime.zoo import shipped_configs
+
+NAMES = sorted({path.stem for path in shipped_configs().values()} - {'weather-gan'})
+# The published counts for one class, less the 16 constant weights of the box decoding.
+PARAMETERS = {
+    'yolo11n': 2_590_019,
+    'yolo11s': 9_428_163,
+    'msa-det': 4_253_948,
+    'msa-det-topk': 4_253_948,
+    'yolov8s-seg': 11_790_467,
+    'yolo11s-seg': 10_082_659,
+    'maf-ordnet': 14_084_982,
+}
+
+
+def one_class(name):
+    cfg = load_config(name)
+    cfg.model.bbox_head.num_classes = 1
+    return cfg
+
+
+def build(name, **options):
+    torch.manual_seed(0)
+    cfg = one_class(name)
+    cfg.merge_from_dict(options)
+    model = MODELS.build(cfg.model).to(memory_format=torch.channels_last)
+    return model, build_optim_wrapper(model, cfg.optim_wrapper)
+
+
+@pytest.mark.parametrize('name', NAMES)
+def test_a_config_is_a_tested_model_and_consistent_as_it_stands(name, scenes):
+    cfg = one_class(name)
+    assert portable(cfg.model) in [portable(one_class(known).model) for known in PARAMETERS]
+    assert portable(cfg.model) == json.loads(json.dumps(cfg.model)), 'it loads or downloads'
+    # Tools other than ours read the pipelines alone.
+    assert cfg.train_dataloader.dataset.pipeline[0].img_size == cfg.img_size
+    for loader in (cfg.val_dataloader, cfg.test_dataloader):
+        assert loader.dataset.pipeline[1].scale == (cfg.img_size,) * 2
+    assert cfg.val_evaluator.ann_file == f'{cfg.data_root}/annotations/val.json'
+    assert cfg.val_dataloader.dataset.ann_file == 'annotations/val.json'
+    finish(cfg, scenes, {})
+    assert cfg.val_evaluator.ann_file == str(scenes / 'annotations' / 'val.json')
+
+
+@pytest.mark.parametrize('name', PARAMETERS)
+def test_a_model_trains_every_parameter_with_and_without_ships(name, make_batch):
+    model, wrapper = build(name)
+    assert sum(p.numel() for p in model.parameters()) == PARAMETERS[name]
+    groups = wrapper.optimizer.param_groups
+    optimised = [id(p) for group in groups for p in group['params']]
+    assert sorted(optimised) == sorted(map(id, model.parameters()))
+    assert all(p.ndim > 1 for group in groups if group['weight_decay'] for p in group['params'])
+
+    for boxes in ([[(8, 8, 50, 30), (40, 20, 90, 60)], []], [[], []]):
+        model.zero_grad()
+        with wrapper.optim_context(model):
+            losses = model(**model.data_preprocessor(make_batch(boxes), True), mode='loss')
+        sum(losses.values()).backward()
+        assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters())
+        assert all(loss.dtype == torch.float32 for loss in losses.values())
+        assert losses.pop('loss_cls') > 0
+        assert all(loss > 0 if boxes[0] else loss == 0 for loss in losses.values())
+
+
+@pytest.mark.parametrize(
+    ('name', 'switch', 'fewer'),
+    [
+        ('msa-det', {'backbone.plugins': None}, 87_808),
+        ('msa-det', {'neck.blocks': one_class('yolo11n').model.neck.blocks}, 203_616),
+        ('msa-det', {'bbox_head.fusion': None}, 1_372_505),
+        ('maf-ordnet', {'backbone.pooling': None}, 601_623),
+        ('maf-ordnet', {'neck.refine': None}, 1_618_908),
+        ('maf-ordnet', {'bbox_head.conv': None}, 362_880),
+        ('maf-ordnet', {'bbox_head.proto.type': 'mmship.ProtoNet'}, -288_896),
+    ],
+)
+def test_each_block_is_a_switch(name, switch, fewer):
+    model, _ = build(name, **{f'model.{key}': value for key, value in switch.items()})
+    assert PARAMETERS[name] - sum(p.numel() for p in model.parameters()) == fewer
+
+
+@torch.no_grad()
+def test_bitmap_and_rle_masks_agree_and_nothing_found_is_no_error(make_batch):
+    model, _ = build('yolov8s-seg')
+    model.bbox_head.test_cfg.update(score_thr=0, max_per_img=5)
+
+    def predict(**options):
+        model.bbox_head.test_cfg.update(options)
+        return model.test_step(make_batch([[(8, 8, 50, 30)], []]))[0].pred_instances
+
+    bitmaps, rles = predict(masks='bitmap').masks, predict(masks='rle').masks
+    assert bitmaps.any()
+    assert (coco_mask.decode(rles).transpose(2, 0, 1) == bitmaps.numpy()).all()
+    assert predict(score_thr=1).masks == []
+    assert predict(masks='bitmap').masks.shape == (0, 64, 96)
+
+
+def test_maf_ordnet_overfits_overlapping_ships(make_batch):
+    narrow = [32, 64, 128]
+    model, wrapper = build(
+        'maf-ordnet',
+        **{
+            'model.backbone.widen_factor': 0.125,
+            'model.neck.in_channels': narrow,
+            'model.neck.out_channels': narrow,
+            'model.bbox_head.in_channels': narrow,
+            'model.test_cfg.masks': 'bitmap',
+            'optim_wrapper.optimizer.lr': 0.004,
+        },
+    )
+    # The second ship cuts the first in two.
+    boxes = [[(4, 18, 92, 46), (38, 4, 62, 60)], [(6, 6, 60, 40), (36, 22, 90, 60)]]
+    batch = make_batch(boxes)
+    for _ in range(60):
+        model.train_step(batch, wrapper)
+    with torch.no_grad():  # With the batch's own statistics, as it was trained.
+        samples = model.test_step(batch)
+    for sample in samples:
+        truth = torch.from_numpy(sample.gt_instances.masks.to_ndarray()).bool()[:, None]
+        found = sample.pred_instances.masks[sample.pred_instances.scores > 0.3]
+        iou = (truth & found).sum((2, 3)) / (truth | found).sum((2, 3))
+        assert iou.amax(1).min() > 0.8
