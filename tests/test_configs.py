@@ -44,6 +44,7 @@ def test_a_config_is_a_tested_model_and_consistent_as_it_stands(name, scenes):
     cfg = one_class(name)
     assert portable(cfg.model) in [portable(one_class(known).model) for known in PARAMETERS]
     assert portable(cfg.model) == json.loads(json.dumps(cfg.model)), 'it loads or downloads'
+    assert cfg.model.test_cfg.score_thr == 0.001
     # Tools other than ours read the pipelines alone.
     assert cfg.train_dataloader.dataset.pipeline[0].img_size == cfg.img_size
     for loader in (cfg.val_dataloader, cfg.test_dataloader):

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from PIL import Image
+from pycocotools import mask as rle
 
 from mmship.evaluation.instances import Detections, Ships, Truth, by_image
 from mmship.evaluation.matching import match, overlaps
@@ -46,7 +48,7 @@ def draw_results(
     Args:
         ann_file: The COCO annotations.
         images: The folder that their file names are relative to.
-        predictions: A COCO results list.
+        predictions: A COCO results list. Its masks, if any, are tinted.
         out: The folder to write to.
         score_thr: The least score of a detection that is drawn.
         limit: How many images to draw.
@@ -123,13 +125,17 @@ def _save(
 
 
 def _draw(axes: Axes, entry: dict, picture: Image.Image, marks: Marks) -> None:
-    axes.imshow(picture, extent=(0, entry['width'], entry['height'], 0))
+    extent = (0, entry['width'], entry['height'], 0)
+    axes.imshow(picture, extent=extent)
     axes.set_axis_off()
     axes.set_title(entry['file_name'], color='silver', size=9, pad=3, parse_math=False)
     for kind, objects in marks.items():
         for x, y, width, height in objects.boxes:
             axes.add_patch(Rectangle((x, y), width, height, fill=False, **STYLES[kind]))
         if isinstance(objects, Detections):
+            for mask in filter(None, objects.masks):
+                tint = np.float32(to_rgba(STYLES[kind]['color'], 0.55))
+                axes.imshow(rle.decode(mask)[..., None] * tint, extent=extent)
             for (x, y, _, height), score in zip(objects.boxes, objects.scores, strict=True):
                 below = y < 0.05 * entry['height']
                 axes.annotate(

@@ -51,11 +51,11 @@ class Detections(Instances):
 
     @classmethod
     def from_coco(cls, results: list[dict]) -> Self:
-        """Read the boxes among one image's entries of a COCO results list."""
+        """Read one image's entries of a COCO results list."""
         return cls(
             boxes=_column(results, 'bbox').reshape(-1, 4),
             categories=_column(results, 'category_id', object),
-            masks=np.full(len(results), None),
+            masks=np.array([result.get('segmentation') for result in results], object),
             scores=_column(results, 'score'),
         )
 

@@ -170,6 +170,15 @@ def test_masks_train_and_score(scenes, tmp_path):
     assert [entry['segmentation']['size'] for entry in found] == [[128, 128]] * 35
 
 
+def test_a_mask_model_counts_the_ships_that_have_no_mask(scenes, tmp_path):
+    labels = shutil.copytree(scenes, tmp_path / 'data') / 'annotations' / 'train.json'
+    coco = json.loads(labels.read_text())
+    del coco['annotations'][0]['segmentation'], coco['annotations'][2]['segmentation']
+    labels.write_text(json.dumps(coco))
+    with pytest.raises(UserError, match=f'2 of {len(coco["annotations"])} instances have a box'):
+        run(tmp_path / 'data', tmp_path / 'run', 'yolo11s-seg', epochs=1, **SMALL)
+
+
 def test_two_ranks_train_and_their_score_is_that_of_one(scenes, tmp_path):
     """Five images do not divide between two ranks, and the shipped model has a score to lose."""
     launch = [sys.executable, '-m', 'torch.distributed.run', '--nproc-per-node=2', '--standalone']

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
+from pycocotools import mask as rle
 
 from mmship.evaluation.drawing import STYLES, draw_results, sort_marks
 from mmship.evaluation.instances import Detections, Truth
@@ -64,3 +65,15 @@ def test_pictures_show_each_kind_where_it_is(folder):
         assert len(pixels_of(kind, sheet)) > 50
         assert len(pixels_of(kind, empty)) == 0
     assert draw_results(*files, score_thr=0.5, limit=0) == []
+
+
+def test_a_mask_is_tinted(folder):
+    mask = np.zeros((80, 100), np.uint8, order='F')
+    mask[30:70, 10:30] = 1
+    outline = dict(size=[80, 100], counts=rle.encode(mask)['counts'].decode())
+    (folder / 'predictions.json').write_text(json.dumps([dict(RESULTS[1], segmentation=outline)]))
+    files = folder / 'test.json', folder, folder / 'predictions.json', folder / 'out'
+    picture = np.asarray(Image.open(draw_results(*files, 0.5, 1)[1]).convert('RGB')) / 255
+    row = picture[len(picture) // 2]
+    assert row[len(row) // 5] == pytest.approx(0.55 * np.array(to_rgb('#38c6ff')), abs=0.02)
+    assert row[len(row) // 2].max() == 0

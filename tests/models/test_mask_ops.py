@@ -43,9 +43,10 @@ def test_decoding_equals_upsampling_the_whole_map(size):
         row = rng.normal(size=4).astype(np.float32)
         box = np.sort(rng.uniform(-0.2, 1.2, (2, 2)).clip(0, 1) * (width, height), 0).ravel()
         crop = decode_mask(prototypes, row, box, np.array([width / 20, height / 12]))
-        logits = F.interpolate(torch.tensor(prototypes @ row)[None, None], size, mode='bilinear')
-        logits = logits[0, 0].numpy()
+        cells = torch.tensor(prototypes @ row).sigmoid()[None, None]
+        cover = F.interpolate(cells, size, mode='bilinear')[0, 0].numpy()
         ys, xs = np.mgrid[:height, :width] + 0.5
-        inside = (xs >= box[0]) & (xs < box[2]) & (ys >= box[1]) & (ys < box[3])
-        sure = (np.abs(logits) > 0.15) | ~inside  # OpenCV 4 interpolates in steps of 1/32.
-        assert np.array_equal(crop.window(0, 0, width, height)[sure], (inside & (logits > 0))[sure])
+        cover *= (xs >= box[0]) & (xs < box[2]) & (ys >= box[1]) & (ys < box[3])
+        margin = cover - cover.max() / 2
+        sure = (np.abs(margin) > 0.03) | (cover == 0)  # OpenCV 4 interpolates in steps of 1/32.
+        assert np.array_equal(crop.window(0, 0, width, height)[sure], margin[sure] > 0)

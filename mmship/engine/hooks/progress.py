@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from mmengine.device import get_device
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
@@ -60,6 +61,8 @@ class ProgressHook(Hook):
 
     @master_only
     def before_train(self, runner: Runner) -> None:
+        images, log = len(runner.train_dataloader.dataset), Path(runner.log_dir)
+        self.console.print(f'Training on {images} images ({get_device()}). The log is in {log}')
         self.bar.start()
 
     def after_train_iter(

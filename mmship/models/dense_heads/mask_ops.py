@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy.special import expit
 from torch import Tensor
 
 from mmship.models.task_modules.assigner import rank_in_group
@@ -87,7 +88,10 @@ def prototype_mask_loss(
 def decode_mask(
     prototypes: np.ndarray, coefficients: np.ndarray, box: np.ndarray, zoom: np.ndarray
 ) -> Crop:
-    """The pixels whose centres lie in ``box`` and whose interpolated logit is positive.
+    """The pixels whose centres lie in ``box`` and whose cover is above half of its peak there.
+
+    The network predicts the share of each cell that is ship. A ship thinner than two cells may
+    fill none by half, so a fixed threshold of 0.5 would shrink or lose its mask.
 
     Args:
         prototypes: (H, W, M) float32.
@@ -101,12 +105,11 @@ def decode_mask(
     first = (corner + 0.5) / zoom - 0.5
     x1, y1 = start = np.maximum(np.floor(first), 0).astype(int)
     x2, y2 = (end / zoom).astype(int) + 2
-    logits = prototypes[y1:y2, x1:x2] @ coefficients
-    logits = cv2.warpAffine(
-        logits,
+    cover = cv2.warpAffine(
+        expit(prototypes[y1:y2, x1:x2] @ coefficients),
         np.column_stack([np.diag(1 / zoom), first - start]),
         (end - corner).tolist(),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    return Crop(int(corner[0]), int(corner[1]), (logits > 0).view(np.uint8))
+    return Crop(int(corner[0]), int(corner[1]), (cover > cover.max() / 2).view(np.uint8))
