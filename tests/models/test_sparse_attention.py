@@ -42,6 +42,8 @@ def test_topk_equations(check_equations):
     check_equations(partial(SparseSelfAttention, 16, mode='topk'), ssa, (2, 16, 7, 10))
 
 
+# In training the last batch norm all but cancels the biases' gradients, so bf16 leaves noise.
+@pytest.mark.parametrize('check_equations', ['train-fp64', 'eval-fp64', 'eval-bf16'], indirect=True)
 def test_c3k2_ssa_equations(check_equations):
     def equations(w, x):
         first, second = w.cba('main_conv', x).chunk(2, 1)
@@ -49,7 +51,7 @@ def test_c3k2_ssa_equations(check_equations):
         third = second + ssa(w, local, 2, 'blocks.0.after.')
         return w.cba('final_conv', torch.cat([first, second, third], 1))
 
-    check_equations(partial(C3k2_SSA, 24, 32, stride=2), equations, (2, 24, 6, 10), tolerance=0.3)
+    check_equations(partial(C3k2_SSA, 24, 32, stride=2), equations, (2, 24, 6, 10))
 
 
 @pytest.mark.parametrize('budget', [1, 200, 5000])
