@@ -10,7 +10,7 @@ from mmship.apis.prepare import prepare
 from mmship.cli import main
 from mmship.runtime.model_config import portable
 from mmship.runtime.weights import load_model
-from mmship.runtime.zoo import shipped_configs, shipped_weights
+from mmship.runtime.zoo import CONFIGS, shipped_configs, shipped_weights
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,8 +18,8 @@ ROOT = Path(__file__).parents[2]
 def test_the_index_and_the_command_list_every_config(capsys):
     metafiles = yaml.safe_load((ROOT / 'model-index.yml').read_text())['Import']
     listed = [m for f in metafiles for m in yaml.safe_load((ROOT / f).read_text())['Models']]
-    expected = {path.resolve() for path in shipped_configs().values()}
-    assert {(ROOT / model['Config']).resolve() for model in listed} == expected
+    expected = {f'configs/{path.relative_to(CONFIGS)}' for path in shipped_configs().values()}
+    assert {model['Config'] for model in listed} == expected
     assert main(['models']) == 0
     printed = capsys.readouterr().out
     assert all(f'  {model["Name"]} ' in printed for model in listed)
