@@ -34,7 +34,7 @@ def test_a_single_cell():
 
 
 def test_parameters():
-    block = MODELS.build(dict(type='MAF', in_channels=512))
+    block = MODELS.build(dict(type='mmship.MAF', in_channels=512))
     assert sum(p.numel() for p in block.parameters()) == 1_258_519
     assert block.branch_weights.tolist() == [1, 1, 1]
 

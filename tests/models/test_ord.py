@@ -73,7 +73,7 @@ def test_efe_alone_follows_its_equations(check_equations):
 
 
 def test_parameters_and_a_pyramid():
-    neck = MODELS.build(dict(type='ORD', in_channels=[128, 256, 512]))
+    neck = MODELS.build(dict(type='mmship.ORD', in_channels=[128, 256, 512]))
     counts = [sum(p.numel() for p in level.parameters()) for level in neck.levels]
     assert counts == [79_220, 310_484, 1_229_204]
     assert all(level.blend == 0 and level.orl.alpha == 0 for level in neck.levels)
@@ -98,7 +98,7 @@ def test_parts_take_configs():
         def forward(self, x, branch):
             return 2 * x
 
-    neck = ORD([16], orl=dict(norm=dict(type=Doubling)), efe=dict(type='EFE', reduction=4))
+    neck = ORD([16], orl=dict(norm=dict(type=Doubling)), efe=dict(type='mmship.EFE', reduction=4))
     (level,) = neck.levels
     assert isinstance(level.orl, ORL)
     assert level.efe.weight.shape == (32, 8, 3, 3)

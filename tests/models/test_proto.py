@@ -26,5 +26,5 @@ def test_follows_its_equations(check_equations, net, equations):
 
 @pytest.mark.parametrize(('name', 'count'), [('ProtoNet', 365_248), ('DepthwiseProtoNet', 76_352)])
 def test_parameter_count(name, count):
-    net = MODELS.build(dict(type=name, in_channels=128, hidden=128))
+    net = MODELS.build(dict(type=f'mmship.{name}', in_channels=128, hidden=128))
     assert sum(p.numel() for p in net.parameters()) == count

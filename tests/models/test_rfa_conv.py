@@ -135,5 +135,7 @@ def test_exports_with_standard_operators():
 @pytest.mark.parametrize(('width', 'count'), [(64, 744_960), (128, 1_614_336), (32, 393_216)])
 def test_parameters_of_a_tower_on_three_levels(width, count):
     pairs = [(channels, width) for channels in (128, 256, 512, width, width, width)]
-    blocks = [MODELS.build(dict(type='RFAConv', in_channels=a, out_channels=b)) for a, b in pairs]
+    blocks = [
+        MODELS.build(dict(type='mmship.RFAConv', in_channels=a, out_channels=b)) for a, b in pairs
+    ]
     assert sum(p.numel() for block in blocks for p in block.parameters()) == count
