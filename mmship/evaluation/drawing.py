@@ -134,7 +134,7 @@ def _draw(axes: Axes, entry: dict, picture: Image.Image, marks: Marks) -> None:
             axes.add_patch(Rectangle((x, y), width, height, fill=False, **STYLES[kind]))
         if isinstance(objects, Detections):
             for mask in filter(None, objects.masks):
-                tint = np.float32(to_rgba(STYLES[kind]['color'], 0.55))
+                tint = np.array(to_rgba(STYLES[kind]['color'], 0.55), np.float32)
                 axes.imshow(rle.decode(mask)[..., None] * tint, extent=extent)
             for (x, y, _, height), score in zip(objects.boxes, objects.scores, strict=True):
                 below = y < 0.05 * entry['height']
