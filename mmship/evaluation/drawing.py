@@ -30,6 +30,7 @@ _COLUMNS = 4
 _FOOTER_INCHES = 0.65
 _DPI = 110
 _LONGEST_SIDE = 1600
+_TITLE_LETTERS = 44
 
 Marks = dict[str, Ships | Detections]
 
@@ -128,7 +129,9 @@ def _draw(axes: Axes, entry: dict, picture: Image.Image, marks: Marks) -> None:
     extent = (0, entry['width'], entry['height'], 0)
     axes.imshow(picture, extent=extent)
     axes.set_axis_off()
-    axes.set_title(entry['file_name'], color='silver', size=9, pad=3, parse_math=False)
+    name = entry['file_name']
+    title = name if len(name) <= _TITLE_LETTERS else f'{name[: _TITLE_LETTERS - 1]}…'
+    axes.set_title(title, color='silver', size=9, pad=3, parse_math=False)
     for kind, objects in marks.items():
         for x, y, width, height in objects.boxes:
             axes.add_patch(Rectangle((x, y), width, height, fill=False, **STYLES[kind]))
