@@ -19,6 +19,7 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from mmship import __version__
+from mmship.errors import UserError
 from mmship.registry import RUNNERS
 from mmship.runtime.checkpoints import read_checkpoint, write_checkpoint
 from mmship.runtime.host import keep_freed_memory, loader_workers
@@ -81,6 +82,15 @@ class ShipRunner(Runner):
     def resume_from(self, checkpoint: Path) -> None:
         """Make :meth:`train` continue a checkpoint, without that entering the saved config."""
         self._load_from, self._resume = str(checkpoint), True
+
+    def build_model(self, model: nn.Module | dict) -> nn.Module:
+        try:
+            return super().build_model(model)
+        except KeyError as error:
+            cause, unknown, _ = str(error.args[0]).partition(' registry. ')
+            if not unknown:
+                raise
+            raise UserError(f"{cause} registry; mmship's own parts start with 'mmship.'") from None
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if self.cfg.get('channels_last', True):

@@ -179,6 +179,11 @@ def test_a_mask_model_counts_the_ships_that_have_no_mask(scenes, tmp_path):
         run(tmp_path / 'data', tmp_path / 'run', 'yolo11s-seg', epochs=1, **SMALL)
 
 
+def test_an_unknown_part_is_named(scenes, tmp_path):
+    with pytest.raises(UserError, match='ASFFF is not in the'):
+        build_trainer('msa-det', scenes, tmp_path, cfg_options={'model.neck.type': 'ASFFF'})
+
+
 def test_two_ranks_train_and_their_score_is_that_of_one(scenes, tmp_path):
     """Five images do not divide between two ranks, and the shipped model has a score to lose."""
     launch = [sys.executable, '-m', 'torch.distributed.run', '--nproc-per-node=2', '--standalone']
