@@ -32,11 +32,12 @@ CONTESTS = {
 
 
 class Stopwatch:
-    """The length of each epoch."""
+    """The length of each epoch, and the threads that it ran on."""
 
     def __init__(self) -> None:
         self.epochs: list[float] = []
         self.started: float | None = None
+        self.threads = 0
 
     def start(self, *_: Any, **__: Any) -> None:
         self.started = time.perf_counter()
@@ -48,6 +49,7 @@ class Stopwatch:
             torch.cuda.synchronize()
         if self.started is not None:
             self.epochs.append(time.perf_counter() - self.started)
+            self.threads = torch.get_num_threads()
         self.started = None
 
 
@@ -130,7 +132,7 @@ def measure(run: Callable[..., None], model: str, args: argparse.Namespace) -> d
     return dict(
         seconds=watch.epochs[-1],
         peak_gb=(torch.cuda.max_memory_allocated() if cuda else resident) / 1e9,
-        device=torch.cuda.get_device_name() if cuda else f'CPU, {torch.get_num_threads()} threads',
+        device=torch.cuda.get_device_name() if cuda else f'CPU, {watch.threads} threads',
     )
 
 
