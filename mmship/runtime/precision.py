@@ -5,6 +5,8 @@ import torch.nn.functional as F
 from mmengine.device import get_device
 from torch import Tensor
 
+from mmship.runtime.narrow_attention import narrow_attention, suits
+
 
 def fast_dtype() -> torch.dtype | None:
     """The half precision that the device computes in natively, or None if it has none."""
@@ -34,9 +36,9 @@ def fused_attention(
     """
     if not q.is_cpu:
         return F.scaled_dot_product_attention(q, k, v, mask, scale=scale)
-    exact = torch.promote_types(q.dtype, torch.float32)
+    dtype = v.dtype
+    q, k, v = (t.to(torch.promote_types(dtype, torch.float32)) for t in (q, k, v))
     with torch.autocast('cpu', enabled=False):
-        out = F.scaled_dot_product_attention(
-            q.to(exact), k.to(exact), v.to(exact), mask, scale=scale
-        )
-    return out.to(v.dtype)
+        if mask is None and suits(q):
+            return narrow_attention(q, k, v, scale).to(dtype)
+        return F.scaled_dot_product_attention(q, k, v, mask, scale=scale).to(dtype)

@@ -1,0 +1,17 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from mmship.runtime import narrow_attention as narrow
+
+
+@pytest.mark.parametrize('budget', [1, 4000, 2**21])
+@pytest.mark.parametrize('size', [1, 40])  # Scores of the larger would overflow a plain exp.
+def test_it_equals_pytorchs_attention(monkeypatch, budget, size):
+    monkeypatch.setattr(narrow, 'MAX_SCORES', budget)
+    torch.manual_seed(0)
+    qkv = (size * torch.randn(3, 2, 5, 35, 8, dtype=torch.float64)).requires_grad_()
+    ours, expected = narrow.narrow_attention(*qkv), F.scaled_dot_product_attention(*qkv)
+    upstream = torch.randn_like(expected)
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y, qkv, upstream) for y in (ours, expected)))
