@@ -20,6 +20,8 @@ from mmship.scenes.tiles import Tiling, enclosing
 from mmship.structures import CroppedMasks, Found
 
 Progress = Callable[[int, int], None]
+# No ship's box has a longer side than this, in metres and pixels of blur. A terminal's may.
+_LONGEST_BOX, _BLUR = 600.0, 4
 
 
 class Predictor(Protocol):
@@ -109,13 +111,15 @@ class Scan:
             CroppedMasks((ship.hull for ship in ships), height, width),
         )
         centres = found.boxes.astype(float).reshape(-1, 2, 2).mean(1)
-        if self.land:
-            afloat = np.flatnonzero(~self.land.at(centres))
-            found, centres = found[afloat], centres[afloat]
+        possible = ~self.land.at(centres) if self.land else np.ones(len(found), bool)
         if self.locate:
-            places, steps = self.locate(centres), ground_steps(self.locate, centres)
+            steps = ground_steps(self.locate, centres)
+            sides = found.boxes[:, 2:] - found.boxes[:, :2] - _BLUR
+            possible &= (sides * np.linalg.norm(steps, axis=2) <= _LONGEST_BOX).all(1)
         else:
-            places, steps = None, np.tile(np.diag([1.0, -1.0]), (len(found), 1, 1))
+            steps = np.tile(np.diag([1.0, -1.0]), (len(found), 1, 1))
+        found, steps = found[np.flatnonzero(possible)], steps[possible]
+        places = self.locate(centres[possible]) if self.locate else None
         hulls = np.array(list(map(hull.measure, found.masks or (), steps))).reshape(-1, 3)
         if not has_masks:
             found.masks = None

@@ -115,6 +115,16 @@ def test_metres_are_on_the_ground_not_on_the_map(sea, write, scan):
     assert scan(path).hulls[0] == pytest.approx((300, 60, 90), rel=0.005)
 
 
+@pytest.mark.parametrize(('pixel', 'kept'), [(3, 3), (10, 1), (None, 3)])
+def test_what_is_longer_than_any_ship_is_dropped(sea, write, scan, boxes, pixel, kept):
+    patches = [(10, 10, 60, 16), (20, 30, 100, 40), (110, 20, 120, 100)]
+    place = dict(pixel=pixel) if pixel else dict(crs=None, transform=None)
+    result = scan(write(sea(128, 128, patches), **place))
+    assert boxes(result) == patches[:kept]
+    assert result.hulls[:, 0].min() == pytest.approx(50 * (pixel or 1), rel=0.01)
+    assert len(result.hulls) == kept and (pixel is None or len(result.places) == kept)
+
+
 def test_the_files(tmp_path, sea, write, scan):
     result = scan(write(sea(200, 160, [(20, 30, 50, 36), (150, 100, 154, 120)])))
     out = tmp_path / 'new' / 'out'

@@ -25,7 +25,7 @@ SEAMS = {
 @pytest.mark.parametrize('ships', SEAMS.values(), ids=SEAMS)
 def test_each_ship_at_a_seam_is_found_once(sea, write, scan, blobs, boxes, ships):
     pixels = sea(224, 224, ships)
-    found = (result := scan(write(pixels), blobs(masks=True), overlap=32)).found
+    found = (result := scan(write(pixels, pixel=5), blobs(masks=True), overlap=32)).found
     assert boxes(result) == ships
     assert np.array_equal(found.masks.to_ndarray().sum(0), pixels == 2000)
     assert [mask.box for mask in found.masks] == list(map(tuple, found.boxes.tolist()))

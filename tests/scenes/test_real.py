@@ -19,6 +19,7 @@ def test_the_shipped_model_finds_the_ships_at_anchor_off_los_angeles(real_data):
     boxes = result.found.boxes
     holds = ((boxes[:, None, :2] <= ships) & (ships <= boxes[:, None, 2:])).all(2)
     assert (holds.sum(0) == 1).mean() >= 0.9
+    assert 30 * (boxes[:, 2:] - boxes[:, :2]).max() < 750  # No terminal passes for one ship.
     offshore = (boxes[:, :2] > (300, 270)).all(1)
     assert offshore.sum() <= len(ships) + 10
     length, width, axis = np.median(result.hulls[holds.any(1)], 0)
