@@ -36,6 +36,15 @@ def read_exported(path: Path) -> tuple[Any, Spec]:
     return model, Spec.from_json(text, path)
 
 
+class _Slot:
+    """The model for one shape, and its idle requests. Other shapes go on while it compiles."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.compiled: Any = None
+        self.idle: list[Any] = []
+
+
 class OpenVINONetwork:
     """Maps a padded (H, W, 3) uint8 image to the model's outputs. Threads may share it.
 
@@ -49,21 +58,25 @@ class OpenVINONetwork:
         self.model, self.threads, self.options = model, threads, options
         self.workers = min(threads, MAX_STREAMS)
         self._lock = threading.Lock()
-        self._compiled = lru_cache(SHAPES_KEPT)(self._compile)
+        self._slot = lru_cache(SHAPES_KEPT)(lambda shape, streams: _Slot())
 
-    def _compile(self, shape: tuple[int, ...], streams: int) -> tuple[Any, list[Any]]:
-        """The compiled model, and a list for its idle requests."""
-        model = self.model.clone()
+    def _compile(self, shape: tuple[int, ...], streams: int) -> Any:
+        with self._lock:
+            model = self.model.clone()
         model.reshape([1, *shape])
         options = dict(NUM_STREAMS=streams, INFERENCE_NUM_THREADS=self.threads, **self.options)
         # Pinned threads would share their cores with any other process that pins.
-        return CORE.compile_model(model, 'CPU', dict(options, ENABLE_CPU_PINNING=False)), []
+        return CORE.compile_model(model, 'CPU', dict(options, ENABLE_CPU_PINNING=False))
 
     def __call__(self, image: np.ndarray, alone: bool = True, thr: float = 0) -> list[np.ndarray]:
         """An image that comes ``alone`` gets every core; otherwise each worker has its share."""
+        key = image.shape, 1 if alone else self.workers
         with self._lock:
-            compiled, idle = self._compiled(image.shape, 1 if alone else self.workers)
-            request = idle.pop() if idle else compiled.create_infer_request()
+            slot = self._slot(*key)
+        with slot.lock:
+            if slot.compiled is None:
+                slot.compiled = self._compile(*key)
+            request = slot.idle.pop() if slot.idle else slot.compiled.create_infer_request()
         outputs = request.infer([image[None]], share_inputs=True).to_tuple()
-        idle.append(request)
+        slot.idle.append(request)
         return [output[0] for output in outputs]

@@ -34,6 +34,16 @@ def _transposed(tensor: Any, *order: int) -> Any:
     return ov.opset13.transpose(tensor, np.array(order)).output(0)
 
 
+def _model(outputs: Sequence[Any], inputs: Sequence[Any]) -> Any:
+    """Default names count all that a process has made, and are part of a compiled model's key."""
+    model = ov.Model(list(outputs), list(inputs), 'part')
+    for number, node in enumerate(model.get_ordered_ops()):
+        node.set_friendly_name(str(number))
+        for port in node.outputs():
+            port.set_names({f'{number}:{port.get_index()}'})
+    return model
+
+
 def _split(model: Any) -> tuple[Any, list[Any]] | None:
     """A trunk, and the towers of each level; None unless those read one map and nothing else.
 
@@ -56,8 +66,8 @@ def _split(model: Any) -> tuple[Any, list[Any]] | None:
         for port in source.get_target_inputs():
             if port.get_node().get_instance_id() in own:
                 port.replace_source_output(entry)
-        towers.append(ov.Model(list(ends), [window]))
-    return ov.Model([*dense, *maps], model.get_parameters()), towers
+        towers.append(_model(ends, [window]))
+    return _model([*dense, *maps], model.get_parameters()), towers
 
 
 def cover(wanted: np.ndarray, reach: int) -> Iterator[tuple[Box, Box]]:

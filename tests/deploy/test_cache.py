@@ -1,6 +1,9 @@
 import os
 
+import numpy as np
+
 from mmship.deploy import cache
+from mmship.deploy.predictor import open_predictor
 
 
 def test_the_models_used_longest_ago_make_room(tmp_path, monkeypatch):
@@ -20,3 +23,12 @@ def test_new_weights_under_an_old_name_get_a_folder_of_their_own(tmp_path):
         (tmp_path / 'best.safetensors').write_bytes(content)
         folders.append(cache.folder_for(tmp_path / 'best.safetensors'))
     assert folders[0] == folders[2] != folders[1]
+
+
+def test_a_shape_is_compiled_once_however_the_model_was_opened(tmp_path, monkeypatch):
+    monkeypatch.setenv('MMSHIP_CACHE', str(tmp_path))
+    counts = []
+    for _ in ('converted', 'cached'):
+        open_predictor('msa-det', 'cpu').predict(np.zeros((64, 96, 3), np.uint8), 0, resize=False)
+        counts.append(len(list(tmp_path.rglob('*.blob'))))
+    assert counts == [4, 4]  # The trunk, and the towers of three levels.
