@@ -21,7 +21,7 @@ CPU_POSITIONS = 4000
 # Positions come in whole vector registers.
 ALIGN = 32
 # Values in the smallest map that starts the compiler.
-COMPILE_FROM = 2**20
+COMPILE_FROM = 300_000
 
 
 def taps(windows: Tensor) -> list[Tensor]:
