@@ -11,3 +11,9 @@ Models:
 - Name: mask-rcnn_r101_600e_occlusion-shipseg
   In Collection: Mask R-CNN
   Config: configs/mask_rcnn/mask-rcnn_r101_600e_occlusion-shipseg.py
+- Name: mask-rcnn_r50_light_ssdd
+  In Collection: Mask R-CNN
+  Config: configs/mask_rcnn/mask-rcnn_r50_light_ssdd.py
+- Name: mask-rcnn_r50_light_ship2-occluded
+  In Collection: Mask R-CNN
+  Config: configs/mask_rcnn/mask-rcnn_r50_light_ship2-occluded.py
