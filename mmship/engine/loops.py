@@ -47,6 +47,12 @@ class BudgetTrainLoop(EpochBasedTrainLoop):
         self.max_seconds = 60 * max_minutes if max_minutes else math.inf
         self.progress = self.seconds = self._val_seconds = self._started = 0.0
 
+    @property
+    def seconds_left(self) -> float:
+        """At the pace so far; 0 before there is one."""
+        running = self.progress and not self.stop_training
+        return self.seconds * (1 / self.progress - 1) if running else 0.0
+
     def _update_progress(self, epochs: float) -> None:
         self.seconds = time.monotonic() - self._started
         # Leave room for the last validation. All ranks must stop at the same step.

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -66,8 +67,13 @@ def test_the_schedule_fits_the_minutes(scenes, tmp_path, monkeypatch):
         seen.append(runner.train_loop.progress)
         clock.now += 12
 
-    run(scenes, tmp_path, hooks=dict(after_train_iter=step), minutes=1, **SMALL)
+    options = {'default_hooks.logger.interval': 1}
+    run(
+        scenes, tmp_path, hooks=dict(after_train_iter=step), minutes=1, cfg_options=options, **SMALL
+    )
     assert seen == pytest.approx([0, 0.2, 0.4, 0.6, 0.8])
+    log = next(tmp_path.glob('*/*.log')).read_text()
+    assert re.findall(r'\(train\).* eta: 0:00:(\d+)', log)[1:] == ['48', '36', '24', '12']
     assert [bool(row['AP']) for row in history(tmp_path)] == [True] * 3
 
 

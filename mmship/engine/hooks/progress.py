@@ -55,9 +55,7 @@ class ProgressHook(Hook):
     @staticmethod
     def _time_left(runner: Runner) -> str:
         loop = runner.train_loop
-        if not loop.progress:
-            return ''
-        return f'{_clock(0 if loop.stop_training else loop.seconds * (1 / loop.progress - 1))} left'
+        return f'{_clock(loop.seconds_left)} left' if loop.progress else ''
 
     @master_only
     def before_train(self, runner: Runner) -> None:
@@ -70,6 +68,8 @@ class ProgressHook(Hook):
     ) -> None:
         for name, value in (outputs or {}).items():
             self.losses[name].append(value.item())
+        # MMEngine's own estimate, for the log file, knows nothing of minutes.
+        runner.message_hub.update_info('eta', runner.train_loop.seconds_left)
         self.bar.update(
             self.task,
             completed=runner.train_loop.progress,
