@@ -39,3 +39,9 @@ Models:
 - Name: maf-ordnet_head_600e_occlusion-shipseg
   In Collection: MAF-ORDNet
   Config: configs/maf_ordnet/maf-ordnet_head_600e_occlusion-shipseg.py
+- Name: maf-ordnet_maf-after-sppf_600e_occlusion-shipseg
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_maf-after-sppf_600e_occlusion-shipseg.py
+- Name: maf-ordnet_ord-attention_600e_occlusion-shipseg
+  In Collection: MAF-ORDNet
+  Config: configs/maf_ordnet/maf-ordnet_ord-attention_600e_occlusion-shipseg.py

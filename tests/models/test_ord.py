@@ -42,6 +42,23 @@ def efe(w, x, at=''):
     return x + deformable(t, w.conv(f'{at}offset', t), w[f'{at}weight'])
 
 
+def test_orl_with_attention_follows_its_equations(check_equations):
+    def equations(w, x):
+        x1, heads = w.conv('expand', w.conv('reduce', x).relu()), []
+        for q, k in zip(x.chunk(8, 1), x1.chunk(8, 1), strict=True):
+            product = torch.einsum('nihw,njhw->nij', k, k)
+            q, product = (
+                q / q.norm(dim=1, keepdim=True),
+                product / product.norm(dim=2, keepdim=True),
+            )
+            heads.append(torch.einsum('nihw,nij->njhw', q, product))
+        gamma, beta = (w[f'norm.{name}'][:, None, None] for name in ('weight', 'bias'))
+        return x + w['alpha'].tanh() * (gamma * torch.cat(heads, 1) + beta)
+
+    norm = dict(type='mmship.AttentionXNorm')
+    check_equations(lambda: ORL(48, norm), equations, (2, 48, 7, 10), tolerance=0.3)
+
+
 class OneLevel(ORD):
     def forward(self, shallow, deep):
         (out,) = super().forward([shallow], [deep])

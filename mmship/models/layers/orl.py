@@ -1,7 +1,7 @@
 """Occlusion region localisation and cross-weighting (MAF-ORDNet, equations 6 to 9).
 
-The paper never defines XNorm. This reading follows its prose: statistics for each position, then
-a learned scale and shift.
+The paper never defines XNorm. The default reading follows its prose: statistics for each position,
+then a learned scale and shift. The other follows its name, and its three arguments.
 """
 
 import torch
@@ -33,6 +33,36 @@ class XNorm(nn.Module):
         standard = F.layer_norm(branch.permute(0, 2, 3, 1), (int(channels),), eps=self.eps)
         moved = standard.to(dtype) * deviation.to(dtype) + mean.to(dtype)
         return (moved * self.weight.to(dtype) + self.bias.to(dtype)).permute(0, 3, 1, 2)
+
+
+@MODELS.register_module()
+class AttentionXNorm(nn.Module):
+    """UFO-ViT's linear attention, with ``x`` as queries and ``branch`` as keys and values.
+
+    Both are (N, C, H, W), as is the result. Queries, and the rows of the keys' product with the
+    values, are scaled to unit length in each of ``heads``.
+    """
+
+    def __init__(self, in_channels: int, heads: int = 8) -> None:
+        super().__init__()
+        if in_channels % heads:
+            raise ValueError(f'{in_channels} channels cannot be split into {heads} heads')
+        self.heads = heads
+        self.weight = nn.Parameter(torch.ones(in_channels))
+        self.bias = nn.Parameter(torch.zeros(in_channels))
+
+    def forward(self, x: Tensor, branch: Tensor) -> Tensor:
+        dtype = x.dtype
+        queries, keys = (
+            t.flatten(2)
+            .unflatten(1, (self.heads, -1))
+            .mT.to(torch.promote_types(dtype, torch.float32))
+            for t in (x, branch)
+        )
+        with torch.autocast(x.device.type, enabled=False):  # A sum over all cells overflows fp16.
+            mixed = F.normalize(queries, dim=3) @ F.normalize(keys.mT @ keys, dim=3)
+        cells = mixed.transpose(1, 2).flatten(2).unflatten(1, x.shape[2:])
+        return (cells * self.weight + self.bias).to(dtype).permute(0, 3, 1, 2)
 
 
 @MODELS.register_module()
