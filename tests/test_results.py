@@ -1,20 +1,49 @@
-"""The manual, the cards and the metafiles repeat results/scores.csv, and nothing else."""
+"""The manual, the cards and the metafiles repeat the files in results/, and nothing else."""
 
 import csv
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
-ROWS = list(csv.DictReader((ROOT / 'results/scores.csv').read_text().splitlines()))
+FILES = {
+    file.name: list(csv.DictReader(file.read_text().splitlines()))
+    for file in sorted(ROOT.glob('results/*.csv'))
+}
+ROWS = FILES['scores.csv']
+COMPARISONS = [name for name, rows in FILES.items() if rows[0].get('split') == 'test']
 SHIPPED = [row for row in ROWS if row['shipped_as']]
 FIGURES = ('box_ap', 'box_ap50', 'mask_ap', 'mask_ap50')
 
 
-def table_rows(page):
-    lines = (ROOT / page).read_text().splitlines()
+def table_of(name):
+    """The header and rows of the table in the first section of the page that links to a file."""
+    sections = re.split('^## ', (ROOT / 'docs/results.md').read_text(), flags=re.MULTILINE)
+    lines = next(s for s in sections if f'(../results/{name})' in s).splitlines()
     return [[cell.strip() for cell in line.split('|')[1:-1]] for line in lines if line[:2] == '| ']
+
+
+def cells(row):
+    """What the page may say of a comparison's row, by column."""
+
+    def figure(key, unit=100, form='.1f'):
+        return format(float(row[key]) * unit, form) if row.get(key) else '-'
+
+    interval = [figure(key, form='+.1f') for key in ('delta', 'delta_low', 'delta_high')]
+    return {
+        'Model': f'`{row["model"]}`' + ' †' * ('cut by the minutes' in row['remarks']),
+        'Box AP': figure('coco/bbox_mAP'),
+        'Box AP50': figure('coco/bbox_mAP_50'),
+        'Inshore AP': figure('coco/inshore/bbox_mAP'),
+        'Mask AP': figure('coco/segm_mAP'),
+        'Mask AP50': figure('coco/segm_mAP_50'),
+        'ΔAP': '{} [{}, {}]'.format(*interval) if row['delta'] else '-',
+        'Params, M': figure('parameters', 1e-6),
+        'GFLOPs': figure('gflops', 1),
+        'Epochs': figure('epochs', 1, '.2g'),
+    }
 
 
 def headline(row):
@@ -24,9 +53,16 @@ def headline(row):
 
 def test_the_results_page_lists_every_scoring():
     keys = ('run', 'data', *FIGURES, 'train_minutes')
-    listed = [cells for cells in table_rows('docs/results.md') if len(cells) == len(keys)][1:]
-    assert listed == [[row[key] or '-' for key in keys] for row in ROWS]
+    assert table_of('scores.csv')[1:] == [[row[key] or '-' for key in keys] for row in ROWS]
     assert all(row[key] for row in ROWS for key in ('command', 'seed', 'hardware', 'versions'))
+
+
+@pytest.mark.parametrize('name', COMPARISONS)
+def test_the_results_page_lists_every_row_of_a_comparison(name):
+    header, *listed = table_of(name)
+    rows = [row for row in FILES[name] if row['status'] != 'quoted only']
+    assert listed == [[cells(row)[column] for column in header] for row in rows]
+    assert all(row[key] for row in rows for key in ('command', 'seeds', 'hardware', 'versions'))
 
 
 @pytest.mark.parametrize('row', SHIPPED, ids=lambda row: row['data'])
