@@ -14,6 +14,7 @@ from mmship.registry import MODELS
 from mmship.runtime.weights import Card
 
 CARD = Card({}, ['ship'], 128)
+ATTENTION = 'maf-ordnet_ord-attention_600e_occlusion-shipseg'
 
 
 def scrambled(model):
@@ -34,7 +35,7 @@ def build(name):
 
 
 @pytest.mark.parametrize(
-    'name', ['msa-det', 'maf-ordnet', 'yolov8n', 'yolov9t', 'yolov10n', 'yolo12n']
+    'name', ['msa-det', 'maf-ordnet', ATTENTION, 'yolov8n', 'yolov9t', 'yolov10n', 'yolo12n']
 )
 @torch.no_grad()
 def test_onnx_runtime_gives_pytorchs_outputs_on_another_shape(name):

@@ -47,21 +47,23 @@ class AttentionXNorm(nn.Module):
         super().__init__()
         if in_channels % heads:
             raise ValueError(f'{in_channels} channels cannot be split into {heads} heads')
-        self.heads = heads
+        self.heads, self.depth = heads, in_channels // heads
         self.weight = nn.Parameter(torch.ones(in_channels))
         self.bias = nn.Parameter(torch.zeros(in_channels))
 
     def forward(self, x: Tensor, branch: Tensor) -> Tensor:
-        dtype = x.dtype
+        count, _, height, width = x.shape
+        dtype, wide = x.dtype, torch.promote_types(x.dtype, torch.float32)
         queries, keys = (
-            t.flatten(2)
-            .unflatten(1, (self.heads, -1))
-            .mT.to(torch.promote_types(dtype, torch.float32))
+            t.permute(0, 2, 3, 1)
+            .reshape(count, -1, self.heads, self.depth)
+            .transpose(1, 2)
+            .to(wide)
             for t in (x, branch)
         )
         with torch.autocast(x.device.type, enabled=False):  # A sum over all cells overflows fp16.
-            mixed = F.normalize(queries, dim=3) @ F.normalize(keys.mT @ keys, dim=3)
-        cells = mixed.transpose(1, 2).flatten(2).unflatten(1, x.shape[2:])
+            mixed = F.normalize(queries, dim=3) @ F.normalize(keys.transpose(2, 3) @ keys, dim=3)
+        cells = mixed.transpose(1, 2).reshape(count, height, width, self.heads * self.depth)
         return (cells * self.weight + self.bias).to(dtype).permute(0, 3, 1, 2)
 
 
