@@ -44,7 +44,7 @@ def fused_attention(
     q, k, v = (t.to(torch.promote_types(dtype, torch.float32)) for t in (q, k, v))
     with torch.autocast('cpu', enabled=False):
         if mask is None and suits(q):
-            return narrow_attention(q, k, v, scale).to(dtype)
+            return narrow_attention(q, k, v, scale, mixed=dtype == torch.bfloat16).to(dtype)
         return F.scaled_dot_product_attention(q, k, v, mask, scale=scale).to(dtype)
 
 

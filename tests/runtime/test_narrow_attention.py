@@ -15,3 +15,16 @@ def test_it_equals_pytorchs_attention(monkeypatch, budget, size):
     upstream = torch.randn_like(expected)
     torch.testing.assert_close(ours, expected)
     torch.testing.assert_close(*(torch.autograd.grad(y, qkv, upstream) for y in (ours, expected)))
+
+
+@pytest.mark.parametrize(('mixed', 'error'), [(False, 1e-5), (True, 0.03)])
+def test_fp32_is_as_exact_as_asked_and_leaves_pytorchs_setting(mixed, error):
+    torch.manual_seed(0)
+    qkv, upstream = torch.randn(3, 2, 4, 100, 8, requires_grad=True), torch.randn(2, 4, 100, 8)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    ours = narrow.narrow_attention(*qkv, mixed=mixed)
+    expected = F.scaled_dot_product_attention(*qkv.double()).float()
+    grads = [torch.autograd.grad(y, qkv, upstream)[0] for y in (ours, expected)]
+    for got, want in ((ours, expected), grads):
+        assert (got - want).norm() < error * want.norm()
+    assert torch.backends.mkldnn.matmul.fp32_precision == before
