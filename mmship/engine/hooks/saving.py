@@ -12,6 +12,11 @@ from mmship.runtime.checkpoints import LAST
 from mmship.runtime.weights import BEST, save_weights
 
 
+def _improves(score: float, best: float) -> bool:
+    """A model that has found nothing yet is still starting, so another zero counts too."""
+    return score > best or score == best == 0
+
+
 @HOOKS.register_module()
 class BestWeightsHook(Hook):
     """Writes ``best.safetensors`` whenever validation is at its best, and stops early.
@@ -24,6 +29,7 @@ class BestWeightsHook(Hook):
             without a better score. None never stops.
         min_checks: Keeps a run of a few epochs from stopping at its first setback.
         grace: The share of the budget, usually the warm-up, that patience does not count.
+        stop_monitor: The figure that patience watches, if not ``monitor``.
     """
 
     priority = 'HIGH'  # Before the EMA hook takes the averaged weights out of the model.
@@ -34,17 +40,22 @@ class BestWeightsHook(Hook):
         patience: float | None = None,
         min_checks: int = 5,
         grace: float = 0.1,
+        stop_monitor: str | None = None,
     ) -> None:
         self.monitor, self.patience = monitor, patience
         self.min_checks, self.grace = min_checks, grace
-        self.best = dict(score=-1.0, progress=0.0, checks_since=0)
+        self.stop_monitor = stop_monitor or monitor
+        self.best = dict(score=-1.0, stop_score=-1.0, progress=0.0, checks_since=0)
 
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
         scores = metrics or {}
-        score, loop = float(scores[self.monitor]), runner.train_loop
-        if score > self.best['score'] or score == self.best['score'] == 0:
-            self.best = dict(score=score, progress=loop.progress, checks_since=0)
+        score, stop_score = float(scores[self.monitor]), float(scores[self.stop_monitor])
+        loop = runner.train_loop
+        if _improves(score, self.best['score']):
+            self.best['score'] = score
             self._save(runner, scores)
+        if _improves(stop_score, self.best['stop_score']):
+            self.best.update(stop_score=stop_score, progress=loop.progress, checks_since=0)
             return
         self.best['checks_since'] += 1
         waited = loop.progress - max(self.best['progress'], self.grace)
@@ -67,7 +78,7 @@ class BestWeightsHook(Hook):
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         # A run resumed into a new folder has no best weights there yet.
         if runner._resume and Path(runner.work_dir, BEST).exists():
-            self.best = checkpoint['best']
+            self.best = {'stop_score': checkpoint['best']['score'], **checkpoint['best']}
 
 
 @HOOKS.register_module()
