@@ -56,6 +56,37 @@ def test_patience_follows_the_budget(monkeypatch, epochs, peak, stop):
     assert (epoch, len(saved), saved[-1]) == (stop, peak, 1000)
 
 
+@pytest.mark.parametrize(
+    ('ap_peak', 'ap50_peak', 'kept'), [(35, 30, 35), (60, 30, 40), (15, 30, 15)]
+)
+def test_one_figure_may_stop_the_run_while_another_picks_the_weights(
+    monkeypatch, ap_peak, ap50_peak, kept
+):
+    hook, saved = BestWeightsHook('ap', patience=0.1, stop_monitor='ap50'), []
+    loop = SimpleNamespace(stop_training=False)
+    monkeypatch.setattr(hook, '_save', lambda *_: saved.append(epoch))
+    for epoch in range(1, 101):
+        loop.progress = epoch / 100
+        scores = dict(ap=100 - abs(epoch - ap_peak), ap50=200 - abs(epoch - ap50_peak))
+        hook.after_val_epoch(SimpleNamespace(train_loop=loop), scores)
+        if loop.stop_training:
+            break
+    assert (epoch, saved[-1]) == (ap50_peak + 10, kept)
+
+
+@pytest.mark.parametrize(
+    ('stored', 'stop_monitor'), [(dict(score=0.6), None), (dict(score=0.6, stop_score=0.9), 'ap50')]
+)
+def test_patience_goes_on_from_a_checkpoint(tmp_path, stored, stop_monitor):
+    (tmp_path / 'best.safetensors').touch()
+    hook = BestWeightsHook('ap', patience=0.1, stop_monitor=stop_monitor)
+    loop = SimpleNamespace(stop_training=False, progress=0.4)
+    runner = SimpleNamespace(train_loop=loop, work_dir=tmp_path, _resume=True)
+    hook.after_load_checkpoint(runner, dict(best=dict(stored, progress=0.3, checks_since=9)))
+    hook.after_val_epoch(runner, dict(ap=0.5, ap50=0.8))
+    assert loop.stop_training
+
+
 def test_weights_that_a_finite_loss_spoilt_stop_the_run():
     network = nn.Linear(1, 1)
     network.bias.data.fill_(torch.nan)
