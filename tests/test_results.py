@@ -15,6 +15,11 @@ FILES = {
 ROWS = FILES['scores.csv']
 COMPARISONS = [name for name, rows in FILES.items() if rows[0].get('split') == 'test']
 SHIPPED = [row for row in ROWS if row['shipped_as']]
+MODELS = {
+    model['Name']: model
+    for file in ROOT.glob('configs/*/metafile.yml')
+    for model in yaml.safe_load(file.read_text())['Models']
+}
 FIGURES = ('box_ap', 'box_ap50', 'mask_ap', 'mask_ap50')
 
 
@@ -39,7 +44,7 @@ def cells(row):
         'Inshore AP': figure('coco/inshore/bbox_mAP'),
         'Mask AP': figure('coco/segm_mAP'),
         'Mask AP50': figure('coco/segm_mAP_50'),
-        'ΔAP': '{} [{}, {}]'.format(*interval) if row['delta'] else '-',
+        'ΔAP': '{} [{}, {}]'.format(*interval) if row.get('delta') else '-',
         'Params, M': figure('parameters', 1e-6),
         'GFLOPs': figure('gflops', 1),
         'Epochs': figure('epochs', 1, '.2g'),
@@ -69,11 +74,14 @@ def test_the_results_page_lists_every_row_of_a_comparison(name):
 def test_the_readme_the_card_and_the_metafile_of_shipped_weights_agree(row):
     for page in ('README.md', f'mmship/weights/{row["shipped_as"]}.md'):
         assert '| {} | {} |'.format(*headline(row)) in (ROOT / page).read_text(), page
-    models = [
-        model
-        for file in ROOT.glob('configs/*/metafile.yml')
-        for model in yaml.safe_load(file.read_text())['Models']
-        if model.get('Weights') == f'mmship/weights/{row["shipped_as"]}.safetensors'
-    ]
+    weights = f'mmship/weights/{row["shipped_as"]}.safetensors'
+    models = [model for model in MODELS.values() if model.get('Weights') == weights]
     (result,) = (r for model in models for r in model['Results'] if r['Dataset'] == row['data'])
     assert list(result['Metrics'].values()) == [float(headline(row)[0])]
+
+
+def test_the_metafiles_agree_with_the_runs_of_the_papers_recipe():
+    configs = {'yolo11n': 'yolo11_n_100e_ssdd', 'msa-det': 'msa-det_grid_100e_ssdd'}
+    for row in FILES['ssdd-paper.csv']:
+        (result,) = MODELS[configs[row['model']]]['Results']
+        assert result['Metrics'] == {'box AP': float(cells(row)['Box AP'])}

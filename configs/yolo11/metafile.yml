@@ -8,6 +8,8 @@ Models:
 - Name: yolo11_n_100e_ssdd
   In Collection: YOLO11
   Config: configs/yolo11/yolo11_n_100e_ssdd.py
+  Results:
+  - {Task: Object Detection, Dataset: SSDD, Metrics: {box AP: 69.4}}
 - Name: yolo11_s_100e_ssdd
   In Collection: YOLO11
   Config: configs/yolo11/yolo11_s_100e_ssdd.py
