@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from mmship.runtime.zoo import find_config
+
 ROOT = Path(__file__).parents[1]
 FILES = {
     file.name: list(csv.DictReader(file.read_text().splitlines()))
@@ -81,7 +83,6 @@ def test_the_readme_the_card_and_the_metafile_of_shipped_weights_agree(row):
 
 
 def test_the_metafiles_agree_with_the_runs_of_the_papers_recipe():
-    configs = {'yolo11n': 'yolo11_n_100e_ssdd', 'msa-det': 'msa-det_grid_100e_ssdd'}
     for row in FILES['ssdd-paper.csv']:
-        (result,) = MODELS[configs[row['model']]]['Results']
+        (result,) = MODELS[find_config(row['config']).stem]['Results']
         assert result['Metrics'] == {'box AP': float(cells(row)['Box AP'])}
