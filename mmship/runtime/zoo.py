@@ -6,7 +6,8 @@ import mmship
 from mmship.errors import UserError
 
 PACKAGE = Path(mmship.__file__).parent
-CONFIGS = PACKAGE / '.mim' / 'configs'
+# A Python that starts in a checkout imports mmship from there, whichever copy is installed.
+CONFIGS = (PACKAGE / '.mim' if (PACKAGE / '.mim').is_dir() else PACKAGE.parent) / 'configs'
 WEIGHTS = PACKAGE / 'weights'
 
 SHORT_NAMES = {

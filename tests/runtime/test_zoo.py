@@ -1,4 +1,7 @@
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,3 +44,12 @@ def test_the_shipped_detector_scores_what_its_card_says(real_data, tmp_path):
     stated = re.search(r'\| All 232 \| ([\d.]+) \| ([\d.]+) ', card).groups()
     scores = [100 * metrics[key] for key in ('coco/bbox_mAP', 'coco/bbox_mAP_50')]
     assert scores == pytest.approx([float(value) for value in stated], abs=0.15)
+
+
+def test_a_checkout_that_is_not_the_installed_copy_finds_its_own_configs(tmp_path):
+    skipped = shutil.ignore_patterns('.mim', 'weights', '__pycache__')
+    for folder in ('mmship', 'configs'):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=skipped)
+    code = 'from mmship.runtime.zoo import find_config; print(find_config("yolo11n"), end="")'
+    found = Path(subprocess.check_output([sys.executable, '-c', code], cwd=tmp_path, text=True))
+    assert found.is_relative_to(tmp_path.resolve()) and found.is_file()
