@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from mmship import __version__
+from mmship.datasets.collate import compact_collate
 from mmship.errors import UserError
 from mmship.registry import RUNNERS
 from mmship.runtime.checkpoints import read_checkpoint, write_checkpoint
@@ -117,7 +118,11 @@ class ShipRunner(Runner):
     def build_dataloader(dataloader: DataLoader | dict, *args: Any, **kwargs: Any) -> DataLoader:
         if isinstance(dataloader, dict):
             workers = dataloader.get('num_workers', loader_workers())
-            defaults = dict(persistent_workers=workers > 0, pin_memory=torch.cuda.is_available())
+            defaults = dict(
+                persistent_workers=workers > 0,
+                pin_memory=torch.cuda.is_available(),
+                collate_fn=compact_collate,
+            )
             dataloader = {**defaults, **dataloader, 'num_workers': workers}
         return Runner.build_dataloader(dataloader, *args, **kwargs)
 
