@@ -52,7 +52,7 @@ setup(
     version=re.findall(r"__version__ = '(.+)'", (ROOT / 'mmship/__init__.py').read_text())[0],
     description='Ship detection and segmentation for OpenMMLab',
     license='GPL-3.0-only',
-    python_requires='>=3.11',
+    python_requires='>=3.14',
     packages=find_packages(include=['mmship', 'mmship.*']),
     package_data={'mmship': ['weights/*.safetensors', 'weights/*.md', 'evaluation/*.jinja']},
     include_package_data=False,

@@ -102,7 +102,7 @@ def quantise(exported: Any, images: Sequence[np.ndarray]) -> Any:
         nncf.Dataset([image[None] for image in images]),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(images),
-        ignored_scope=nncf.IgnoredScope(names=last, types=types, validate=False),
+        ignored_scope=nncf.Scope(names=last, types=types, validate=False),
     )
 
 

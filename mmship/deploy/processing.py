@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,8 +16,6 @@ from mmship.runtime.decoding import decode_boxes, decode_mask, prior_grid
 from mmship.structures import CroppedMasks, Found
 
 DIVISOR = 32
-Item = TypeVar('Item')
-Outcome = TypeVar('Outcome')
 
 
 def fit(image: np.ndarray, side: int) -> np.ndarray:
@@ -57,7 +55,7 @@ class Predictor(ABC):
         fitted = fit(image, self.img_size) if resize else image
         return self._find(fitted, image.shape[1::-1], score_thr, alone)
 
-    def each(
+    def each[Item, Outcome](
         self, work: Callable[[Item, Callable[..., Found]], Outcome], items: Iterable[Item]
     ) -> Iterator[Outcome]:
         """Yield ``work(item, predict)`` for each item in order, with a few in flight."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 EXTENSION = 'mmcv._ext'
@@ -92,9 +92,16 @@ def _guard_compiled_mmcv(module: ModuleType) -> None:
         guard_module(module)
 
 
+def _replace_find_loader(module: ModuleType) -> None:
+    """It asks whether mmcv has kernels with ``pkgutil.find_loader``, which Python has dropped."""
+    vars(module)['pkgutil'] = SimpleNamespace(find_loader=find_spec)
+
+
 def install_hooks() -> None:
     """Add the hooks to this interpreter."""
     sys.meta_path.append(ExtensionFinder())
     AfterImport('mmengine.config.config', _allow_config_prefix).install()
     AfterImport('mmengine.runner.checkpoint', _allow_our_weights).install()
+    for name in ('mmengine.utils.dl_utils.misc', 'mmcv.utils.ext_loader'):
+        AfterImport(name, _replace_find_loader).install()
     AfterImport(EXTENSION, _guard_compiled_mmcv).install()

@@ -19,7 +19,7 @@ def bright_pixels(amplitude: np.ndarray, water: float, x: int, y: int) -> Crop:
     bright = (amplitude - water > _EDGE_SHARE * level).view(np.uint8)
     # Speckle breaks a hull up, so pieces that nearly touch count as one.
     _, pieces = cv2.connectedComponents(cv2.dilate(bright, np.ones((2, 2), np.uint8)))
-    largest = np.bincount(pieces.ravel(), bright.ravel()).argmax()
+    largest = np.bincount(pieces.ravel().astype(int), bright.ravel()).argmax()
     return Crop.tight(bright * (pieces == largest), x, y)
 
 

@@ -31,6 +31,16 @@ print(mmcv.ops.nms(torch.tensor([[0, 0, 9, 9.]] * 2), torch.tensor([.1, .2]), .5
     assert python(code) == '[1]'
 
 
+def test_openmmlab_can_ask_whether_mmcv_has_kernels(python):
+    code = """
+import mmdet.apis
+from mmcv.utils.ext_loader import check_ops_exist
+from mmengine.utils.dl_utils import mmcv_full_available
+print(check_ops_exist(), mmcv_full_available())
+"""
+    assert python(code) == 'True True'
+
+
 def test_help_imports_nothing_heavy(python):
     code = """
 import sys, mmship.cli

@@ -150,7 +150,7 @@ def _berth(
     spots = np.argwhere(np.abs(from_land - beam / 2 - 6) < 1)
     if not len(spots):
         return None
-    y, x = rng.choice(spots)
+    y, x = spots[rng.choice(len(spots))]
     down, right = np.gradient(from_land[max(y - 12, 0) : y + 13, max(x - 12, 0) : x + 13])
     return np.array([x, y], float), np.arctan2(down.mean(), right.mean()) + np.pi / 2
 
