@@ -64,6 +64,11 @@ def test_the_results_page_lists_every_scoring():
     assert all(row[key] for row in ROWS for key in ('command', 'seed', 'hardware', 'versions'))
 
 
+def test_the_results_page_lists_the_runs_on_pasting():
+    keys = ('run', 'val_ap', 'val_ap50', 'hrsid_ap50')
+    assert table_of('pasting.csv')[1:] == [[r[key] for key in keys] for r in FILES['pasting.csv']]
+
+
 @pytest.mark.parametrize('name', COMPARISONS)
 def test_the_results_page_lists_every_row_of_a_comparison(name):
     header, *listed = table_of(name)

@@ -20,6 +20,9 @@ Models:
   Weights: mmship/weights/msa-det.safetensors
   Results:
   - {Task: Object Detection, Dataset: SSDD, Metrics: {box AP: 67.2}}
+- Name: msa-det_grid_paste_ssdd
+  In Collection: MSA-DET
+  Config: configs/msa_det/msa-det_grid_paste_ssdd.py
 - Name: msa-det_topk_100e_hrsid
   In Collection: MSA-DET
   Config: configs/msa_det/msa-det_topk_100e_hrsid.py
