@@ -21,6 +21,11 @@ def _moved(boxes: np.ndarray, linear: np.ndarray) -> np.ndarray:
     return np.concatenate([corners.min(1), corners.max(1)], 1)
 
 
+def label_margin(box: np.ndarray, outline: np.ndarray) -> float:
+    """How loose a label's box is around its outline, in pixels a side."""
+    return (box[2:] - box[:2] - np.ptp(outline, axis=0)).mean() / 2
+
+
 def _outlined_box(
     box: np.ndarray, outline: np.ndarray, linear: np.ndarray, shift: np.ndarray, part: np.ndarray
 ) -> tuple[np.ndarray, float]:
@@ -28,7 +33,7 @@ def _outlined_box(
 
     The box stays as loose around the outline as its label was.
     """
-    margin = (box[2:] - box[:2] - np.ptp(outline, axis=0)).mean() / 2 * np.hypot(*linear[0])
+    margin = label_margin(box, outline) * np.hypot(*linear[0])
     hull = shapely.convex_hull(shapely.multipoints(outline @ linear.T + shift))
     inside = shapely.clip_by_rect(hull, *part)
     if not inside.area:
@@ -37,9 +42,10 @@ def _outlined_box(
     return loose.clip(np.tile(part[:2], 2), np.tile(part[2:], 2)), inside.area / hull.area
 
 
-def _warp(
+def warp(
     pixels: np.ndarray, linear: np.ndarray, shift: np.ndarray, size: np.ndarray, fill: int
 ) -> np.ndarray:
+    """Move pixels as ``linear`` and ``shift`` move their boxes, into a (width, height) image."""
     # Boxes measure from pixel edges, OpenCV from pixel centres.
     matrix = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
     return cv2.warpAffine(pixels, matrix, size.tolist(), borderValue=(fill,) * 3)
@@ -52,7 +58,7 @@ def _warp_mask(crop: Crop, linear: np.ndarray, shift: np.ndarray, part: np.ndarr
     size = np.minimum(np.ceil(moved[1]), part[2:]).astype(int) - corner
     if size.min() < 1 or not crop.pixels.size:
         return EMPTY
-    soft = _warp(crop.pixels * 255, linear, shift + linear @ crop[:2] - corner, size, 0)
+    soft = warp(crop.pixels * 255, linear, shift + linear @ crop[:2] - corner, size, 0)
     return Crop.tight((soft > 127).view(np.uint8), *corner.tolist())
 
 
@@ -146,7 +152,7 @@ class ShipMosaic(BaseTransform):
         boxes = _moved(labelled, linear)
         shift = self._random_shift(extent, boxes, size)
 
-        image = _warp(sample['img'], linear, shift, size, PAD_VALUE)
+        image = warp(sample['img'], linear, shift, size, PAD_VALUE)
         gain = np.random.uniform(1 - self.gain, 1 + self.gain)
         image = cv2.convertScaleAbs(image, alpha=gain) if self.gain else image
         square[part[1] : part[3], part[0] : part[2]] = image

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
 
+from mmship.datasets.transforms.mosaic import label_margin, warp
 from mmship.registry import TRANSFORMS
 
 CELL = 8  # The side, in pixels, of the cells in which water and shores are sought.
@@ -39,7 +40,7 @@ def _donors(sample: dict[str, Any]) -> Iterator[Donor]:
                 outline - low,
                 max(sides),
                 np.radians(degrees + 90 * (sides[1] > sides[0])),
-                (boxes[i, 2:] - boxes[i, :2] - np.ptp(outline, axis=0)).mean() / 2,
+                label_margin(boxes[i], outline),
                 sample['gt_bboxes_labels'][i],
             )
 
@@ -75,7 +76,7 @@ class _Scene:
         low, high = outline.min(0).astype(int) - RIM, outline.max(0).astype(int) + RIM + 1
         if low.min() < 0 or (high > self.taken.shape[::-1]).any():
             return False
-        window, size = np.s_[low[1] : high[1], low[0] : high[0]], (high - low).tolist()
+        window, size = np.s_[low[1] : high[1], low[0] : high[0]], high - low
         hull = np.zeros(size[::-1], np.uint8)
         # Outlines measure from pixel edges, OpenCV from pixel centres.
         cv2.fillPoly(hull, [np.round(16 * (outline - low - 0.5)).astype(np.int32)], (1,), shift=4)
@@ -89,8 +90,7 @@ class _Scene:
         pixels = donor.pixels
         if scale < 0.7:  # Or most of its scatterers would fall between the samples.
             pixels = cv2.GaussianBlur(pixels, (0, 0), 0.3 / scale)
-        matrix = np.column_stack([linear, shift - low + linear.sum(1) / 2 - 0.5])
-        ship = cv2.warpAffine(pixels, matrix, size)
+        ship = warp(pixels, linear, shift - low, size, 0)
         if cv2.mean(ship, hull)[0] < 2 * sea + 20:
             return False
         fade = cv2.blur(cv2.dilate(hull, np.ones((3, 3))).astype(np.float32), (3, 3))
