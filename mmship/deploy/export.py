@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -33,8 +34,10 @@ def _trace(model: nn.Module, spec: Spec) -> bytes:
     axes = {name: {1: 'cells'} for name in names} | {INPUT: {1: 'height', 2: 'width'}}
     if 'prototypes' in axes:
         axes['prototypes'] = {1: 'rows', 2: 'columns'}
-    # This exporter takes two seconds where its successor takes most of a minute.
-    with warnings.catch_warnings(action='ignore'), torch.no_grad():
+    # This exporter takes two seconds where its successor takes most of a minute. On a failure it
+    # prints the whole graph, whatever `verbose` says.
+    silenced = mock.patch('torch._C._jit_set_onnx_log_enabled', lambda *_: None)
+    with warnings.catch_warnings(action='ignore'), silenced, torch.no_grad():
         try:
             torch.onnx.export(
                 graph,

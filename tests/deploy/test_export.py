@@ -74,3 +74,11 @@ def test_a_trace_that_computes_something_else_is_refused():
     )
     with pytest.raises(NotExportable, match='differs from PyTorch'):
         to_onnx(model, describe(model, CARD))
+
+
+def test_an_operator_that_onnx_lacks_is_named_and_nothing_is_printed(capfd):
+    model = build('yolo11n').eval()
+    model.bbox_head.cls_towers[0].register_forward_hook(lambda _, __, out: out.digamma())
+    with pytest.raises(NotExportable, match='digamma'):
+        to_onnx(model, describe(model, CARD))
+    assert capfd.readouterr() == ('', '')
